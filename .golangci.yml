@@ -36,7 +36,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent}/**"
+            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/conformance$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/health$, desc: *up}
@@ -45,12 +45,14 @@ linters:
             - {pkg: github.com/synlynk/synlynk/internal/trial$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/demo$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/agent$, desc: *up}
+            - {pkg: github.com/synlynk/synlynk/internal/pipeline$, desc: *up}
+            - {pkg: github.com/synlynk/synlynk/internal/board$, desc: *up}
         operations:
           list-mode: lax
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,job,wrap,checkpoint,watch,setup,scratch}/**"
+            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/job$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/wrap$, desc: *up}
@@ -63,8 +65,9 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,job,wrap,checkpoint,watch,setup,scratch,briefing,mini,adapters}/**"
+            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters}/**"
           deny:
+            - {pkg: github.com/synlynk/synlynk/internal/route$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/briefing$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/mini$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/adapters$, desc: *up}
@@ -73,7 +76,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,job,wrap,checkpoint,watch,setup,scratch,briefing,mini,adapters,compat}/**"
+            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/compat$, desc: *up}
         harnesses:
@@ -81,7 +84,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,job,wrap,checkpoint,watch,setup,scratch,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry}/**"
+            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/harness$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/acpclient$, desc: *up}
@@ -97,7 +100,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,job,wrap,checkpoint,watch,setup,scratch,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry,docs,managed,store,project}/**"
+            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry,docs,managed,store,project}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/docs$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/managed$, desc: *up}
@@ -108,7 +111,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance,adapter,modeltest}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,job,wrap,checkpoint,watch,setup,scratch,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry,docs,managed,store,project,hub,host,minichat}/**"
+            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry,docs,managed,store,project,hub,host,minichat}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/adapter$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/modeltest$, desc: *up}

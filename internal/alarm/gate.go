@@ -20,7 +20,8 @@ type Work struct {
 	Job   bool // else it is an exec
 }
 
-func (w Work) blockedBy(a sentinel.Alert) bool {
+// BlockedBy reports whether an alert keeps the work from starting.
+func (w Work) BlockedBy(a sentinel.Alert) bool {
 	switch {
 	case a.Severity != sentinel.Critical || a.Job != "":
 		return false
@@ -33,14 +34,14 @@ func (w Work) blockedBy(a sentinel.Alert) bool {
 
 // Blocked is the refusal that alerts call for, or nil.
 func (w Work) Blocked(alerts []sentinel.Alert) *problem.Error {
-	i := slices.IndexFunc(alerts, w.blockedBy)
+	i := slices.IndexFunc(alerts, w.BlockedBy)
 	if i < 0 {
 		return nil
 	}
 	a := alerts[i]
 	var reasons []string
 	for _, other := range alerts[i:] {
-		if w.blockedBy(other) {
+		if w.BlockedBy(other) {
 			reasons = append(reasons, other.Code+": "+plain.Line(other.Message))
 		}
 	}
@@ -60,10 +61,10 @@ func (w Work) Blocked(alerts []sentinel.Alert) *problem.Error {
 // Unless force is set, it refuses work that one of them blocks.
 func (a Alarm) Gate(d project.Docs, db *store.Store, w Work, force bool) ([]sentinel.Alert, error) {
 	alerts, err := Standing(d, db)
-	if err != nil && (force || alerts != nil && !d.Settings.Budget.Enforce) {
-		a.Warn("could not check every alert: " + err.Error())
-	} else if err != nil {
+	if Unreadable(d, alerts, err) && !force {
 		return nil, err
+	} else if err != nil {
+		a.Warn("could not check every alert: " + err.Error())
 	} else if i := slices.IndexFunc(alerts, sentinel.Filter{Code: sentinel.Budget}.Match); i >= 0 {
 		a.keepBudget(&alerts[i])
 	} else {
@@ -73,4 +74,9 @@ func (a Alarm) Gate(d project.Docs, db *store.Store, w Work, force bool) ([]sent
 		return alerts, refusal
 	}
 	return alerts, nil
+}
+
+// Unreadable reports whether a failure of Standing shuts the gate. A ledger that cannot be read does so only under an enforced budget.
+func Unreadable(d project.Docs, alerts []sentinel.Alert, err error) bool {
+	return err != nil && (alerts == nil || d.Settings.Budget.Enforce)
 }

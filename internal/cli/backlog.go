@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -149,23 +148,4 @@ func (a *app) renderCards(cards []docs.Card, empty string) {
 		rows[i] = []string{plain.Line(c.ID), c.Status, plain.Line(c.Title)}
 	}
 	a.table([]string{"ID", "STATUS", "TITLE"}, rows, empty)
-}
-
-func (a *app) decideCommand() *cobra.Command {
-	var why string
-	cmd := &cobra.Command{
-		Use:     "decide TEXT",
-		Short:   "Record a decision, which every agent then gets in its context",
-		Example: `  synlynk decide "Search stays in SQLite" --why "4 ms on 20,000 recipes"`,
-		Args:    cobra.ExactArgs(1),
-		RunE: a.withDocs(func(d project.Docs, _ *cobra.Command, args []string) error {
-			decision, err := backlog.Decide(d, args[0], why, time.Now())
-			if err != nil {
-				return err
-			}
-			return a.show(decision, func() { a.out.Printf("Recorded in %s.\n", decision.File) })
-		}),
-	}
-	cmd.Flags().StringVar(&why, "why", "", "the reason, as `TEXT`")
-	return cmd
 }

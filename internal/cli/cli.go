@@ -84,14 +84,14 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Jobs", a.dispatchCommand(), a.jobsCommand(), a.logsCommand(), a.demoCommand())
+	group("Jobs", a.dispatchCommand(), a.runCommand(), a.jobsCommand(), a.logsCommand(), a.demoCommand())
 	group("Context", a.initCommand(), a.watchCommand(), a.upgradeCommand())
 	group("Planning", a.statusCommand(), a.contextCommand(), a.checkpointCommand(),
 		a.storyCommand(), a.epicCommand(), a.decideCommand(), a.workspaceCommand(), a.telemetryCommand())
 	group("Alerts and money", a.execCommand(), a.costsCommand(), a.sentinelCommand())
 	group("Agents", a.selftestCommand(), a.doctorCommand(), a.probeCommand(), a.harnessCommand(), a.trustCommand(), a.miniCommand())
 	group("Adapters", a.conformanceCommand(), a.adapterCommand(), a.foregroundAgentCommand(), a.minichatCommand())
-	root.AddCommand(a.superviseCommand(), sandboxInitCommand())
+	root.AddCommand(a.superviseCommand(), a.conductCommand(), sandboxInitCommand())
 	root.AddCommand(a.frontCommands()...)
 	return root
 }

@@ -1,37 +1,41 @@
 package cli
 
 import (
-	"os"
+	"cmp"
+	"errors"
+	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/synlynk/synlynk/internal/briefing"
 	"github.com/synlynk/synlynk/internal/harness"
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/problem"
-	"github.com/synlynk/synlynk/internal/safefile"
+	"github.com/synlynk/synlynk/internal/route"
 	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/ui"
 )
 
 type dispatchOptions struct {
 	job.Request
-	taskFile, approve string
-	wait              bool
+	stage          stageFlags
+	taskFile       string
+	fromTodo, wait bool
 }
 
 func (a *app) dispatchCommand() *cobra.Command {
 	var o dispatchOptions
 	cmd := &cobra.Command{
-		Use:   "dispatch AGENT (--task TEXT | --task-file FILE | --story ID)",
+		Use:   "dispatch [AGENT] (--task TEXT | --task-file FILE | --story ID | --from-todo)",
 		Short: "Give a task to an agent, in a worktree of its own",
 		Long: `Give a task to an agent, in a git worktree and on a branch of its own.
-It prints the job's id and returns at once; the job runs on after the shell exits.`,
+It prints the job's id and returns at once; the job runs on after the shell exits.
+With no agent named, it picks one, and moves the job to another if that one cannot go on.`,
 		Example: `  synlynk dispatch codex --task "fix the flaky test"
   synlynk dispatch claude --task-file plan.md --base main --wait
-  synlynk dispatch --resume job-1a2b --task "now add a test"`,
+  synlynk dispatch --resume job-1a2b --task "now add a test"
+  synlynk dispatch --from-todo --verify "go test ./..."`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -40,6 +44,9 @@ It prints the job's id and returns at once; the job runs on after the shell exit
 			if err := a.completeDispatch(cmd, &o); err != nil {
 				return err
 			}
+			if o.fromTodo {
+				return a.dispatchTodo(cmd, js, o)
+			}
 			return a.dispatch(cmd, js, o)
 		}),
 	}
@@ -47,63 +54,80 @@ It prints the job's id and returns at once; the job runs on after the shell exit
 	f.StringVar(&o.Task, "task", "", "what to do")
 	f.StringVar(&o.taskFile, "task-file", "", "read the task from `FILE`, or from stdin with -")
 	f.StringVar(&o.Story, "story", "", "link the job to the story with this `ID`, whose text is the task unless one is given")
-	f.StringVar(&o.Context, "context-mode", string(briefing.Task), "`MODE`: none, task (alerts, decisions, conventions, the story) or full")
+	f.BoolVar(&o.fromTodo, "from-todo", false, "queue each open task of todo.md that has no job yet")
 	f.StringVar(&o.Base, "base", "", "start from `REF` (default HEAD)")
 	f.StringVar(&o.Model, "model", "", "use this `MODEL` (default: the profile's, else the harness's)")
 	f.StringSliceVar(&o.Tools, "tools", nil, "allow only these `TOOLS`, by the harness's own names")
-	f.StringVar(&o.approve, "approve", "edits", "`MODE`: edits (edit and run commands, in the harness's sandbox) or all (no sandbox)")
 	f.StringVar(&o.Resume, "resume", "", "continue the session, worktree and branch of `JOB`")
-	f.DurationVar(&o.Timeout, "timeout", 0, "stop the job after `DUR`, such as 45m (default: job_timeout_minutes)")
-	f.BoolVar(&o.Sandbox, "sandbox", false, "confine the job's writes to its worktree, and its network to the agent's hosts")
-	f.BoolVar(&o.NoReceipt, "no-receipt", false, "do not ask the agent to prove that the task arrived")
+	f.StringSliceVar(&o.After, "after", nil, "wait for these `JOBS`, and start from their merged work")
+	f.StringVar(&o.Role, "role", "", "with no agent named, prefer those that have this `ROLE` in the roles setting (default builder)")
+	f.BoolVar(&o.ForceAgent, "force-agent", false, "never move the job to another agent")
+	f.BoolVar(&o.PR, "pr", false, "once it has completed, push its branch and open a pull request through gh")
+	o.stage.add(cmd, &o.Options)
 	limitFlags(cmd, &o.Ceiling, &o.Force)
-	f.BoolVar(&o.wait, "wait", false, "wait for the verdict; exit 0 only if it is completed")
-	f.BoolVar(&o.DryRun, "dry-run", false, "show the command line and the prompt, and change nothing")
-	cmd.MarkFlagsOneRequired("task", "task-file", "story")
-	cmd.MarkFlagsMutuallyExclusive("task", "task-file")
+	waitFlag(cmd, &o.wait)
+	f.BoolVar(&o.DryRun, "dry-run", false, "show the ranking of agents, the command line and the prompt, and change nothing")
+	cmd.MarkFlagsOneRequired("task", "task-file", "story", "from-todo")
+	cmd.MarkFlagsMutuallyExclusive("task", "task-file", "from-todo")
+	cmd.MarkFlagsMutuallyExclusive("story", "from-todo")
+	cmd.MarkFlagsMutuallyExclusive("resume", "from-todo")
 	return cmd
-}
-
-// limitFlags adds the flags that dispatch shares with retry.
-func limitFlags(cmd *cobra.Command, ceiling *store.Ceiling, force *bool) {
-	cmd.Flags().Float64Var(&ceiling.MaxUSD, "max-usd", 0, "stop the job once it has cost `N` dollars")
-	cmd.Flags().Int64Var(&ceiling.MaxTokens, "max-tokens", 0, "stop the job once it has used `N` tokens, cached ones included")
-	cmd.Flags().BoolVar(force, "force", false, "start even though an alert blocks it")
-}
-
-func checkLimits(cmd *cobra.Command, timeout time.Duration, c store.Ceiling) error {
-	for flag, value := range map[string]float64{"max-usd": c.MaxUSD, "max-tokens": float64(c.MaxTokens)} {
-		if sound := value > 0 && value < 1e15; cmd.Flags().Changed(flag) && !sound {
-			return problem.Input("usage", "--%s must be a number above 0", flag).Fix("leave it out for no ceiling")
-		}
-	}
-	return positive(cmd, "timeout", timeout)
 }
 
 // completeDispatch fills the request from the flags that need reading.
 func (a *app) completeDispatch(cmd *cobra.Command, o *dispatchOptions) (err error) {
-	if err := oneOf("--approve", o.approve, "edits", "all"); err != nil {
+	if err := errors.Join(o.stage.complete(cmd, &o.Options), checkLimits(cmd, o.Ceiling)); err != nil {
 		return err
 	}
-	if err := oneOf("--context-mode", briefing.Mode(o.Context), briefing.None, briefing.Task, briefing.Full); err != nil {
-		return err
+	if o.Tools, o.After = trimmed(o.Tools), trimmed(o.After); cmd.Flags().Changed("after") && len(o.After) == 0 {
+		return problem.Input("usage", "--after is empty").Fix("name a job, or leave the flag out")
 	}
-	if err := checkLimits(cmd, o.Timeout, o.Ceiling); err != nil {
-		return err
+	if cmd.Flags().Changed("task-file") {
+		o.Task, err = a.readTask(o.taskFile)
 	}
-	o.ApproveAll, o.Tools = o.approve == "all", trimmed(o.Tools)
-	if !cmd.Flags().Changed("task-file") {
-		return nil
-	}
-	source := a.in
-	if o.taskFile != "-" {
-		if source, err = os.Open(a.path(o.taskFile)); err != nil {
-			return problem.Input("unreadable", "cannot read the task: %w", err).Fix("check the path given to --task-file")
-		}
-		defer func() { _ = source.Close() }() // it was only read
-	}
-	o.Task, err = safefile.ReadStream(source, "the task", job.MaxTask)
 	return err
+}
+
+func (a *app) dispatchTodo(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) error {
+	tasks, err := js.FromTodo(cmd.Context(), o.Request)
+	if a.askTrust(err) {
+		tasks, err = js.FromTodo(cmd.Context(), o.Request)
+	}
+	var ids []string
+	rows := make([][]string, len(tasks))
+	for i, t := range tasks {
+		state := map[bool]string{true: "queued", false: "has a job"}[t.New]
+		if t.New && o.DryRun {
+			state = "would be queued"
+		} else if t.New {
+			ids = append(ids, t.JobID)
+		}
+		rows[i] = []string{cmp.Or(t.JobID, "-"), t.Agent, state, plain.Cut(plain.Line(t.Task), 80)}
+	}
+	if !a.json && (err == nil || len(rows) > 0) {
+		a.table([]string{"JOB", "AGENT", "STATE", "TASK"}, rows, "todo.md has no open task.")
+	}
+	jobs := []store.Job{}
+	if err == nil && len(ids) > 0 {
+		if jobs, err = js.Select(ids); err == nil && o.wait {
+			jobs, err = js.Wait(cmd.Context(), jobs)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	err = a.show(struct {
+		jobList
+		Tasks []job.Queuing `json:"tasks"`
+	}{jobList{jobs}, tasks}, func() {
+		if o.wait && len(jobs) > 0 {
+			a.renderVerdicts(jobs)
+		}
+	})
+	if err != nil || !o.wait {
+		return err
+	}
+	return allCompleted(jobs...)
 }
 
 func (a *app) dispatch(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) error {
@@ -121,6 +145,9 @@ func (a *app) dispatch(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) erro
 	if err != nil {
 		return err
 	}
+	if j.Routing != "" {
+		a.err.Printf("%s\n", a.err.Paint(ui.Dim, "routed to "+j.Agent+": "+plain.Line(j.Routing)))
+	}
 	if !o.wait {
 		return a.show(j, func() {
 			a.out.Printf("%s\n", j.ID)
@@ -128,14 +155,18 @@ func (a *app) dispatch(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) erro
 		})
 	}
 	a.hint("waiting for " + j.ID + "; Ctrl-C leaves it running")
-	if _, err := js.Wait(cmd.Context(), []store.Job{j}); err != nil {
+	last, err := js.Wait(cmd.Context(), []store.Job{j})
+	if err != nil {
 		return err
 	}
-	if j, err = js.Show(j.ID); err != nil {
+	if j, err = js.Show(last[0].ID); err != nil {
 		return err
 	}
 	if err := a.show(j, func() { a.renderJob(j) }); err != nil {
 		return err
+	}
+	if j.Private.Options.PR && j.PRURL == "" && len(j.FilesChanged) > 0 {
+		return unhealthy
 	}
 	return allCompleted(j)
 }
@@ -153,16 +184,26 @@ func (a *app) showPlan(p *job.Plan) error {
 	}
 	j := p.Job
 	return a.show(struct {
-		DryRun    bool            `json:"dry_run"`
-		Agent     string          `json:"agent"`
-		Harness   string          `json:"harness"`
-		Model     string          `json:"model"`
-		Base      string          `json:"base"`
-		BaseSHA   string          `json:"base_sha"`
-		Command   []string        `json:"command"`
-		PromptVia harness.Channel `json:"prompt_via"`
-		Prompt    string          `json:"prompt"`
-	}{true, j.Agent, j.Harness, j.Model, j.Base, j.BaseSHA, p.Argv, p.Via, p.Prompt}, func() {
+		DryRun    bool              `json:"dry_run"`
+		Agent     string            `json:"agent"`
+		Harness   string            `json:"harness"`
+		Model     string            `json:"model"`
+		Base      string            `json:"base"`
+		BaseSHA   string            `json:"base_sha"`
+		Command   []string          `json:"command"`
+		PromptVia harness.Channel   `json:"prompt_via"`
+		Prompt    string            `json:"prompt"`
+		Verify    string            `json:"verify"`
+		Routing   string            `json:"routing"`
+		Ranking   []route.Candidate `json:"ranking"`
+	}{true, j.Agent, j.Harness, j.Model, j.Base, j.BaseSHA, p.Argv, p.Via, p.Prompt, p.Verify, j.Routing, append([]route.Candidate{}, p.Ranking...)}, func() {
+		var rows [][]string
+		for i, c := range p.Ranking {
+			rows = append(rows, []string{map[bool]string{true: fmt.Sprint(i + 1), false: "-"}[c.Fit], c.Agent, plain.Line(c.Why)})
+		}
+		if len(rows) > 0 {
+			a.out.Printf("%s\n", a.out.Columns([]string{"RANK", "AGENT", "WHY"}, rows))
+		}
 		a.out.Printf("agent:   %s (harness %s)\nbase:    %s (%.12s)\ncommand: %s\nprompt, by %s:\n\n%s",
 			j.Agent, j.Harness, plain.Line(j.Base), j.BaseSHA, plain.Text(plain.Command(p.Argv)), p.Via, plain.Text(p.Prompt))
 	})

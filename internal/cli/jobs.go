@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/synlynk/synlynk/internal/board"
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/pipeline"
 	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/problem"
 	"github.com/synlynk/synlynk/internal/store"
@@ -19,13 +21,15 @@ type jobList struct {
 	Jobs []store.Job `json:"jobs"`
 }
 
+const noJobs = `No jobs. Start one with: synlynk dispatch --task "…"`
+
 func (a *app) jobsCommand() *cobra.Command {
 	var filter store.Filter
 	var all bool
 	var summary string
 	cmd := &cobra.Command{
 		Use:   "jobs",
-		Short: "List jobs and their verdicts",
+		Short: "Show what is ready to land, what needs a decision and what is running",
 		Example: `  synlynk jobs
   synlynk jobs --status failed --all`,
 		Args: cobra.NoArgs,
@@ -38,20 +42,27 @@ func (a *app) jobsCommand() *cobra.Command {
 					return err
 				}
 			}
+			if !all && !a.json && filter == (store.Filter{}) {
+				items, err := board.Read(js)
+				if err == nil {
+					a.renderBoard(items)
+				}
+				return err
+			}
 			if !all {
-				filter.Current, filter.Limit = true, 50
+				filter.Current, filter.Limit = true, board.Latest
 			}
 			jobs, err := js.List(filter)
 			if err != nil {
 				return err
 			}
-			return a.show(jobList{jobs}, func() { a.renderJobs(jobs, `No jobs. Start one with: synlynk dispatch AGENT --task "…"`) })
+			return a.show(jobList{jobs}, func() { a.renderJobs(jobs, noJobs) })
 		}),
 	}
 	f := cmd.Flags()
 	f.StringVar((*string)(&filter.Status), "status", "", "only jobs with this `STATUS`")
 	f.StringVar(&filter.Agent, "agent", "", "only this `AGENT`'s jobs")
-	f.BoolVar(&all, "all", false, "every job, not only the latest 50 that no later job took over from")
+	f.BoolVar(&all, "all", false, "every job, not only the latest 50 that have not landed or been taken over from")
 	f.StringVar(&summary, "summary", "", "the same as `jobs show`")
 	f.Lookup("summary").Hidden = true
 	cmd.AddCommand(&cobra.Command{
@@ -60,11 +71,14 @@ func (a *app) jobsCommand() *cobra.Command {
 		Example: "  synlynk jobs show job-1a2b",
 		Args:    cobra.ExactArgs(1),
 		RunE:    a.withJobs(func(js *job.Jobs, _ *cobra.Command, args []string) error { return a.showJob(js, args[0]) }),
-	}, a.diffCommand(), a.waitCommand(), a.cancelCommand(), a.retryCommand(), a.cleanCommand())
+	}, a.diffCommand(), a.waitCommand(), a.cancelCommand(), a.retryCommand(), a.landCommand(), a.reconcileCommand(), a.prCommand(), a.cleanCommand())
 	return cmd
 }
 
 func (a *app) showJob(js *job.Jobs, id string) error {
+	if store.IsRun(id) {
+		return a.showRun(pipeline.Of(js).Show(id))
+	}
 	j, err := js.Show(id)
 	if err != nil {
 		return err
@@ -75,12 +89,12 @@ func (a *app) showJob(js *job.Jobs, id string) error {
 func (a *app) diffCommand() *cobra.Command {
 	var stat bool
 	cmd := &cobra.Command{
-		Use:     "diff JOB",
+		Use:     "diff (JOB | RUN)",
 		Short:   "Show what a job changed",
 		Example: "  synlynk jobs diff job-1a2b\n  synlynk jobs diff job-1a2b | git apply",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.withJobs(func(js *job.Jobs, _ *cobra.Command, args []string) error {
-			j, err := js.Show(args[0])
+			j, err := js.WorkOf(args[0])
 			if err != nil {
 				return err
 			}
@@ -105,26 +119,29 @@ func (a *app) diffCommand() *cobra.Command {
 func (a *app) waitCommand() *cobra.Command {
 	var limit time.Duration
 	cmd := &cobra.Command{
-		Use:     "wait [JOB...]",
+		Use:     "wait [JOB | RUN]...",
 		Short:   "Wait for verdicts; exit 0 only if all are completed",
-		Long:    "Wait for the named jobs, or for all unfinished ones. Exit 0 only if all are completed.",
+		Long:    "Wait for the last attempts of the named jobs and runs, or of all unfinished ones. Exit 0 only if all are completed.",
 		Example: "  synlynk jobs wait --timeout 30m",
 		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) error {
 			if err := positive(cmd, "timeout", limit); err != nil {
 				return err
 			}
-			jobs, err := js.Select(args)
+			s, err := pipeline.Of(js).Select(args)
 			if err != nil {
 				return err
 			}
 			ctx, cancel := withTimeout(cmd.Context(), limit)
 			defer cancel()
-			if jobs, err = js.Wait(ctx, jobs); errors.Is(err, context.DeadlineExceeded) {
+			if s, err = pipeline.Of(js).WaitAll(ctx, s); errors.Is(err, context.DeadlineExceeded) {
 				a.warn("stopped waiting after " + plain.Duration(limit) + "; the jobs run on")
 			} else if err != nil {
 				return err
 			}
-			return errors.Join(a.show(jobList{jobs}, func() { a.renderVerdicts(jobs) }), allCompleted(jobs...))
+			if err := a.showSelection(s); err != nil || s.Completed() {
+				return err
+			}
+			return unhealthy
 		}),
 	}
 	cmd.Flags().DurationVar(&limit, "timeout", 0, "give up after `DUR`; the jobs run on")
@@ -134,25 +151,37 @@ func (a *app) waitCommand() *cobra.Command {
 func (a *app) cancelCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use:     "cancel (JOB... | --all)",
+		Use:     "cancel ((JOB | RUN)... | --all)",
 		Short:   "Stop jobs, keeping their work",
 		Example: "  synlynk jobs cancel job-1a2b",
 		RunE: a.withJobs(func(js *job.Jobs, _ *cobra.Command, args []string) error {
 			if all == (len(args) > 0) {
 				return problem.Input("usage", "say which jobs to cancel").Fix("name them, or pass --all")
 			}
-			jobs, err := js.Select(args)
+			s, err := pipeline.Of(js).Select(args)
 			if err == nil {
-				jobs, err = js.Cancel(jobs)
+				s, err = pipeline.Of(js).CancelAll(s)
 			}
 			if err != nil {
 				return err
 			}
-			return a.show(jobList{jobs}, func() { a.renderVerdicts(jobs) })
+			return a.showSelection(s)
 		}),
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "cancel every unfinished job")
+	cmd.Flags().BoolVar(&all, "all", false, "cancel every unfinished job and run")
 	return cmd
+}
+
+func (a *app) showSelection(s pipeline.Selection) error {
+	return a.show(s, func() {
+		for _, r := range s.Runs {
+			a.renderRun(r)
+			a.out.Printf("\n")
+		}
+		if len(s.Jobs) > 0 || len(s.Runs) == 0 {
+			a.renderVerdicts(s.Jobs)
+		}
+	})
 }
 
 func (a *app) retryCommand() *cobra.Command {
@@ -164,19 +193,24 @@ func (a *app) retryCommand() *cobra.Command {
 		Example: "  synlynk jobs retry job-1a2b --wait",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) (err error) {
-			if err := checkLimits(cmd, changed.Timeout, changed.Ceiling); err != nil {
+			if err := errors.Join(positive(cmd, "timeout", changed.Timeout), checkLimits(cmd, changed.Ceiling)); err != nil {
 				return err
 			}
 			if o.Request, err = js.RetryRequest(args[0]); err != nil {
 				return err
 			}
 			o.Force, o.Timeout = changed.Force, cmp.Or(changed.Timeout, o.Timeout)
+			if o.Verify = cmp.Or(changed.Verify, o.Verify); cmd.Flags().Changed("scope-paths") {
+				o.Scope = trimmed(changed.Scope)
+			}
 			o.Ceiling.MaxUSD = cmp.Or(changed.Ceiling.MaxUSD, o.Ceiling.MaxUSD)
 			o.Ceiling.MaxTokens = cmp.Or(changed.Ceiling.MaxTokens, o.Ceiling.MaxTokens)
 			return a.dispatch(cmd, js, o)
 		}),
 	}
-	cmd.Flags().BoolVar(&o.wait, "wait", false, "wait for the verdict; exit 0 only if it is completed")
+	waitFlag(cmd, &o.wait)
+	verifyFlag(cmd, &changed.Verify, "as before")
+	cmd.Flags().StringSliceVar(&changed.Scope, "scope-paths", nil, "the `GLOBS` that may change; \"\" for all (default: as before)")
 	cmd.Flags().DurationVar(&changed.Timeout, "timeout", 0, "stop the job after `DUR` (default: as before)")
 	limitFlags(cmd, &changed.Ceiling, &changed.Force)
 	return cmd

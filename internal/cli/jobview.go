@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/synlynk/synlynk/internal/board"
 	"github.com/synlynk/synlynk/internal/cost"
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/plain"
@@ -14,17 +16,23 @@ import (
 	"github.com/synlynk/synlynk/internal/usage"
 )
 
-func (a *app) status(j store.Job) string {
-	label := j.Verdict()
-	switch j.Status {
+func statusStyle(s store.Status) ui.Style {
+	switch s {
 	case store.Completed:
-		return a.out.Paint(ui.Green, label)
+		return ui.Green
 	case store.Running:
-		return a.out.Paint(ui.Cyan, label)
+		return ui.Cyan
 	case store.Queued, store.Cancelled:
-		return a.out.Paint(ui.Yellow, label)
+		return ui.Yellow
 	}
-	return a.out.Paint(ui.Red, label)
+	return ui.Red
+}
+
+func (a *app) status(j store.Job) string {
+	if j.LandedAt != nil {
+		return a.out.Paint(ui.Green, j.Verdict()+", landed")
+	}
+	return a.out.Paint(statusStyle(j.Status), j.Verdict())
 }
 
 // price marks an estimate, and never shows an unknown cost as zero.
@@ -52,14 +60,10 @@ func tokens(t usage.Tokens) string {
 func (a *app) renderJobs(jobs []store.Job, empty string) {
 	rows := make([][]string, len(jobs))
 	for i, j := range jobs {
-		files := "-"
-		if j.Status.Final() {
-			files = fmt.Sprint(len(j.FilesChanged))
-		}
-		rows[i] = []string{j.ID, j.Agent, a.status(j), files, price(j.CostUSD, cost.Source(j.CostSource)),
-			ui.Span(time.Since(j.CreatedAt)), plain.Cut(plain.Line(j.Task), 80)}
+		rows[i] = boardRow(a.out, board.OfJob(j, nil))
+		rows[i][2] = a.status(j)
 	}
-	a.table([]string{"JOB", "AGENT", "STATUS", "FILES", "COST", "AGE", "TASK"}, rows, empty)
+	a.table(boardHeader(), rows, empty)
 }
 
 // renderVerdicts is the table, followed by what each verdict has to say.
@@ -85,6 +89,9 @@ func (a *app) renderJob(j store.Job) {
 	if j.ParentID != "" {
 		out.Field("follows", fmt.Sprintf("%s (attempt %d)", j.ParentID, j.Attempt))
 	}
+	out.Field("routing", plain.Line(j.Routing))
+	out.Field("run", j.RunID)
+	out.Field("after", strings.Join(j.Private.Options.After, ", "))
 	out.Field("story", plain.Line(j.StoryID))
 	out.Field("receipt", j.Receipt)
 	out.Field("branch", j.Branch+", from "+plain.Line(j.Base))
@@ -94,9 +101,15 @@ func (a *app) renderJob(j store.Job) {
 	if len(j.LeftUncommitted) > 0 {
 		out.Field("left out", pathList(j.LeftUncommitted))
 	}
+	a.renderCheck("verify", j.Verify)
+	if refusal := j.LandRefusal; refusal != nil {
+		out.Field("land", plain.Line(refusal.Detail))
+		a.renderCheck("merged", refusal.Verify)
+	}
+	out.Field("pull req.", j.PRURL)
 	if source := cost.Source(j.CostSource); source != cost.None {
 		out.Field("cost", fmt.Sprintf("%s (%s), %s", price(j.CostUSD, source), source, tokens(j.Usage)))
-	} else if j.Status.Final() && j.Private.Start != nil {
+	} else if j.Status.Final() && j.Private.Start != nil && j.Private.Purpose != store.ForVerify {
 		out.Field("cost", "unknown: the harness reported no usage")
 	}
 	if j.StartedAt != nil && j.EndedAt != nil {
@@ -106,6 +119,21 @@ func (a *app) renderJob(j store.Job) {
 		out.Printf("  %s%s\n", out.Paint(ui.Dim, "worktree  "), plain.Line(j.Worktree))
 	}
 	out.Field("answer", plain.Cut(plain.Text(job.WithoutReceipt(j.Result)), 4000))
+}
+
+func (a *app) renderCheck(label string, c *store.Check) {
+	if c == nil {
+		return
+	}
+	outcome := cmp.Or(c.Problem, "is running")
+	if c.ExitCode != nil {
+		outcome = fmt.Sprintf("exited %d in %s", *c.ExitCode, ui.Span(time.Duration(c.Seconds*float64(time.Second))))
+	}
+	text := "`" + plain.Cut(plain.Line(c.Command), 200) + "` " + outcome
+	if !c.Passed() && c.Output != "" {
+		text += "\n" + a.out.Paint(ui.Dim, lastLines(c.Output, 20)) + "\nall of it: " + plain.Line(c.Log)
+	}
+	a.out.Field(label, text)
 }
 
 func pathList(paths []string) string {

@@ -25,14 +25,19 @@ const dialTimeout = 2 * time.Second
 // Preflight checks the program, the flags and the endpoints, in that order,
 // and keeps HARNESS_PREFLIGHT_FAIL in step. It starts no process.
 func (a Agent) Preflight(ctx context.Context, r harness.Request, alerts alarm.Alarm) error {
-	failure := a.CheckOffline(r)
-	if failure == nil {
-		failure = a.CheckEndpoints(ctx, r)
-	}
+	failure := a.Check(ctx, r)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	return a.Report(failure, alerts)
+}
+
+// Check is Preflight without the alert.
+func (a Agent) Check(ctx context.Context, r harness.Request) *problem.Error {
+	if failure := a.CheckOffline(r); failure != nil {
+		return failure
+	}
+	return a.CheckEndpoints(ctx, r)
 }
 
 // Report keeps HARNESS_PREFLIGHT_FAIL in step with a preflight's failure, which may be nil, and returns it.

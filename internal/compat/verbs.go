@@ -93,6 +93,12 @@ func (a Agent) support(verb string) (support, notes string) {
 	return Full, ""
 }
 
+// Can reports whether the agent supports a verb, at least in part.
+func (a Agent) Can(verb string) bool {
+	support, _ := a.support(verb)
+	return support != None
+}
+
 // Consult refuses verbs that the agent cannot do, naming agents that can, and returns a warning for each that it does in part.
 func (a Agent) Consult(db *store.Store, verbs ...string) (warnings []string, err error) {
 	for _, verb := range verbs {
@@ -115,7 +121,7 @@ func (a Agent) othersAbleTo(db *store.Store, verb string) []string {
 		if err == nil {
 			other, _, err = other.AsProbed(db)
 		}
-		if support, _ := other.support(verb); err != nil || support == None {
+		if err != nil || !other.Can(verb) {
 			continue
 		}
 		if other.Installed() == nil {

@@ -81,6 +81,15 @@ func (g runner) with(settings ...string) runner {
 	return g
 }
 
+// anonymous commits under a fallback identity.
+func (g runner) anonymous() runner {
+	g.env = g.env.WithAll(map[string]string{
+		"GIT_AUTHOR_NAME": "synlynk", "GIT_AUTHOR_EMAIL": "synlynk@localhost",
+		"GIT_COMMITTER_NAME": "synlynk", "GIT_COMMITTER_EMAIL": "synlynk@localhost",
+	})
+	return g
+}
+
 func (g runner) stream(stdin io.Reader, stdout io.Writer, args ...string) error {
 	g = g.with("core.hooksPath=/dev/null", "core.fsmonitor=false")
 	cmd := exec.Command("git", append(g.args, args...)...)

@@ -147,7 +147,7 @@ func (w Worktree) matching(st status, patterns []string) (map[string]bool, error
 	return matches, err
 }
 
-// commit makes the branch hold the index, HEAD's history and its own.
+// commit makes the branch hold the index, HEAD's history, its own, and that of an unfinished merge.
 func (w Worktree) commit(st status, message string, staged bool) (string, error) {
 	g, ref := w.git(), "refs/heads/"+w.Branch
 	var parents []string
@@ -166,6 +166,8 @@ func (w Worktree) commit(st status, message string, staged bool) (string, error)
 			}
 		}
 	}
+	merging := w.merging()
+	parents = append(parents, merging...)
 	tip := st.commit
 	if staged || len(parents) != 1 || tip == "" {
 		var err error
@@ -175,6 +177,11 @@ func (w Worktree) commit(st status, message string, staged bool) (string, error)
 	}
 	if tip != was {
 		if _, err := g.run("update-ref", "-m", "synlynk: save work", ref, tip, was); err != nil {
+			return "", err
+		}
+	}
+	if len(merging) > 0 {
+		if _, err := g.run("merge", "--quit"); err != nil {
 			return "", err
 		}
 	}
@@ -198,11 +205,7 @@ func (w Worktree) commitIndex(message string, parents []string) (string, error) 
 	}
 	commit, err := g.run(args...)
 	if err != nil { // the user may have no identity
-		g.env = g.env.WithAll(map[string]string{
-			"GIT_AUTHOR_NAME": "synlynk", "GIT_AUTHOR_EMAIL": "synlynk@localhost",
-			"GIT_COMMITTER_NAME": "synlynk", "GIT_COMMITTER_EMAIL": "synlynk@localhost",
-		})
-		return g.run(args...)
+		return g.anonymous().run(args...)
 	}
 	return commit, nil
 }

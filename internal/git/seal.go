@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/safefile"
 )
 
 // seal records what a worktree held when it was handed to an agent, so that
@@ -40,11 +43,34 @@ func (w Worktree) Seal(copied []string, ranSetup bool) error {
 			s.Setup[c.path] = w.fingerprint(c)
 		}
 	}
+	return w.writeSeal(s)
+}
+
+// Reseal records what a command has changed since Save as setup output, so that
+// it is never committed as the agent's work. left is what Save left, which stays work.
+func (w Worktree) Reseal(left []string) error {
+	s, err := w.readSeal()
+	if err != nil {
+		return err
+	}
+	st, err := w.git().status("all", "--ignore-submodules=none")
+	if err != nil || len(st.changes) == 0 {
+		return err
+	}
+	for _, c := range st.changes {
+		if !slices.Contains(left, strings.TrimSuffix(c.path, "/")) {
+			s.Setup[c.path] = w.fingerprint(c)
+		}
+	}
+	return w.writeSeal(s)
+}
+
+func (w Worktree) writeSeal(s seal) error {
 	raw, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(w.sealPath(), raw, 0o600) // one cut short does not parse, and so is no seal
+	return safefile.WriteDerived(w.sealPath(), string(raw))
 }
 
 // mayStartDirty reports whether a fresh checkout can differ from its commit,

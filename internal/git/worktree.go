@@ -50,9 +50,12 @@ func (w Worktree) Exists() bool {
 }
 
 // Create checks the branch out, first making it at start unless start is empty.
+// With no branch, it checks out start itself.
 func (w Worktree) Create(start string) error {
 	args := []string{"worktree", "add", "--quiet", "--no-checkout", w.Path, w.Branch}
-	if start != "" {
+	if w.Branch == "" {
+		args = []string{"worktree", "add", "--quiet", "--no-checkout", "--detach", w.Path, start}
+	} else if start != "" {
 		args = []string{"worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", w.Branch, w.Path, start}
 	}
 	err := w.Repo.shared(func() error {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/synlynk/synlynk/internal/problem"
@@ -23,13 +24,25 @@ func (js *Jobs) storyPassed(j store.Job) (string, error) {
 	if j.Private.StoryCeiling == (store.Ceiling{}) {
 		return "", nil
 	}
-	tokens, usd, err := js.store.StoryUse(j.StoryID)
-	return passed(j.Private.StoryCeiling, tokens, usd), err
+	u, err := js.store.StoryUse(j.StoryID)
+	return passed(j.Private.StoryCeiling, u.Tokens, u.USD), err
+}
+
+// runPassed does the same for its run.
+func (js *Jobs) runPassed(j store.Job) (string, error) {
+	if j.Private.RunCeiling == (store.Ceiling{}) {
+		return "", nil
+	}
+	u, err := js.store.RunUse(j.RunID)
+	return passed(j.Private.RunCeiling, u.Tokens, u.USD), err
 }
 
 // checkCeilings refuses a job whose story has nothing left, and warns where a ceiling cannot be enforced.
 func (js *Jobs) checkCeilings(p *Plan) error {
 	j := p.Job
+	if j.Private.Purpose == store.ForVerify { // it costs nothing
+		return nil
+	}
 	if which, err := js.storyPassed(j); err != nil {
 		return err
 	} else if which != "" {
@@ -42,20 +55,22 @@ func (js *Jobs) checkCeilings(p *Plan) error {
 }
 
 func limited(j store.Job) bool {
-	return j.Private.Options.Ceiling != store.Ceiling{} || j.Private.StoryCeiling != store.Ceiling{}
+	return j.Private.Options.Ceiling != store.Ceiling{} || j.Private.StoryCeiling != store.Ceiling{} || j.Private.RunCeiling != store.Ceiling{}
 }
 
-// enforceCeilings stops a job that has reached its own ceiling or its story's.
+// enforceCeilings stops a job that has reached its own ceiling, its story's or its run's.
 func (s *supervisor) enforceCeilings() {
-	whose, which := "its", passed(s.job.Private.Options.Ceiling, s.job.Usage.Total(), s.job.CostUSD)
-	if which == "" {
-		var err error
-		if which, err = s.storyPassed(s.job); err != nil {
-			s.warn(err.Error())
-		}
-		whose = "its story's"
+	story, storyErr := s.storyPassed(s.job)
+	run, runErr := s.runPassed(s.job)
+	if err := errors.Join(storyErr, runErr); err != nil {
+		s.warn(err.Error())
 	}
-	if which != "" {
-		s.stop(store.Stop{Cause: stopCeiling, Detail: "It was stopped at " + whose + " " + which})
+	for _, limit := range [][2]string{
+		{"its", passed(s.job.Private.Options.Ceiling, s.job.Usage.Total(), s.job.CostUSD)}, {"its story's", story}, {"its run's", run},
+	} {
+		if limit[1] != "" {
+			s.stop(store.Stop{Cause: stopCeiling, Detail: "It was stopped at " + limit[0] + " " + limit[1]})
+			return
+		}
 	}
 }

@@ -67,8 +67,11 @@ func (js *Jobs) cleanBranch(j store.Job, force bool, c *Cleaning) error {
 		return busy(siblings[i])
 	}
 	tree := js.worktree(j)
-	if err := rescue(tree, j); err != nil && !force {
-		return fmt.Errorf("%w; move it to safety, or pass --force to discard it", err)
+	advisory := !slices.ContainsFunc(siblings, func(s store.Job) bool { return !s.Private.Options.ReadOnly })
+	if !advisory {
+		if err := rescue(tree, j); err != nil && !force {
+			return fmt.Errorf("%w; move it to safety, or pass --force to discard it", err)
+		}
 	}
 	if err := tree.Remove(); err != nil {
 		return err
@@ -80,7 +83,7 @@ func (js *Jobs) cleanBranch(j store.Job, force bool, c *Cleaning) error {
 	}
 	js.alarm().Clear(alerts...)
 
-	if err := dropBranch(tree, j, force, c); err != nil || !c.BranchRemoved {
+	if err := dropBranch(tree, j, force || advisory, c); err != nil || !c.BranchRemoved {
 		return err
 	}
 	for _, s := range siblings {

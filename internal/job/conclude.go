@@ -2,8 +2,10 @@ package job
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/synlynk/synlynk/internal/cost"
@@ -11,6 +13,7 @@ import (
 	"github.com/synlynk/synlynk/internal/proc"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/secret"
+	"github.com/synlynk/synlynk/internal/sentinel"
 	"github.com/synlynk/synlynk/internal/store"
 	"github.com/synlynk/synlynk/internal/usage"
 )
@@ -48,10 +51,8 @@ func account(j *store.Job, run *transcript) {
 	j.Usage, j.CostUSD, j.CostSource = bill.Tokens, bill.USD, string(bill.Source)
 }
 
-// conclude saves the work of a job whose processes have ended, judges it and
-// records the verdict. Each step may be repeated, and the row comes last, so a
-// process killed here leaves the job to be concluded again.
-func (js *Jobs) conclude(j store.Job, run *transcript) error {
+// gather saves the work of a job whose processes have ended, and collects what its verdict may rest on.
+func (js *Jobs) gather(j *store.Job, run *transcript) evidence {
 	owned, err := js.store.OwnedBy(j.ID)
 	if err == nil {
 		_, err = js.cancel(owned, "It was cancelled when "+j.ID+", which dispatched it, ended")
@@ -60,27 +61,73 @@ func (js *Jobs) conclude(j store.Job, run *transcript) error {
 		js.warn(err.Error())
 	}
 	run.endMessage()
-	e := evidence{id: j.ID, agent: j.Agent, login: baseline(j).Login, stop: j.Private.Stop, exitCode: j.ExitCode, run: run, now: now()}
-	stopWatch := js.endAfter(saveLimit, j)
-	e.work, e.unsaved = js.saveWork(&j)
+	account(j, run)
+	j.LastAction = run.lastAction(js.project.Env)
+	e := evidence{
+		id: j.ID, agent: j.Agent, login: baseline(*j).Login, stop: j.Private.Stop, exitCode: j.ExitCode, run: run, now: now(),
+		verifies: j.Private.Verifies, noHarness: j.Private.Purpose == store.ForVerify,
+		advised: j.Private.Options.ReadOnly && WithoutReceipt(run.lastAnswer()) != "",
+	}
+	stopWatch := js.endAfter(saveLimit, *j)
+	e.Work, e.unsaved = js.saveWork(j)
 	stopWatch()
-	v := judge(e)
+	e.strays = outOfScope(j.Private.Options.Scope, slices.Concat(j.FilesChanged, j.LeftUncommitted))
+	return e
+}
+
+// settle gives j its verdict, and returns the alert that goes with it. Until
+// that is recorded each step may be repeated, so a process killed here leaves the job to be concluded again.
+func (js *Jobs) settle(j *store.Job, e evidence) *sentinel.Alert {
+	v, run := judge(e), e.run
 	if v.detail = secret.Values(v.detail, js.project.Env); v.alert != nil {
 		v.alert.Message = secret.Values(v.alert.Message, js.project.Env)
 	}
-
-	account(&j, run)
 	j.Status, j.Reason, j.Detail, j.Receipt = v.status, v.reason, v.detail, run.receipt.state
-	j.Private.SessionTotal, j.Private.Held, j.EndedAt = run.meter.SessionTotal(), false, &e.now
+	j.Private.SessionTotal, j.Private.Held, j.EndedAt = run.meter.SessionTotal(), false, new(now())
+	if j.Verify = e.check; e.check != nil && e.check.Problem != checkCancelled {
+		j.Verified = new(e.check.Passed())
+	} else if v.unverified {
+		j.Private.Saved = &e.Work
+	}
 	// What the transcript alone showed will be in the session's next running total, and must not be charged again.
 	if unreported := j.Usage.Since(run.used().Tokens); unreported.Total() > 0 {
 		j.Private.SessionTotal.Tokens = j.Private.SessionTotal.Tokens.Plus(unreported)
 	}
 	answer := run.lastAnswer()
+	if j.Private.Purpose != "" { // the task was answered by its parent
+		if parent, err := js.Show(j.ParentID); err == nil && WithoutReceipt(parent.Result) != "" {
+			answer = parent.Result
+		}
+		if parent, err := js.store.Job(j.ParentID); err == nil && e.noHarness {
+			j.Receipt = parent.Receipt
+		}
+	}
 	if j.Result = plain.Cut(answer, previewLength); j.Result != answer {
 		if err := os.WriteFile(js.file(j.ID, resultFile), []byte(answer), 0o600); err != nil {
 			js.warn(err.Error()) // the log still has it
 		}
 	}
-	return js.record(j, v.alert)
+	return v.alert
+}
+
+// conclude is the end of a job whose supervisor lived: it may run the verify
+// command, hand the task on, and open a pull request, none of which a recovery does.
+func (s *supervisor) conclude(ctx context.Context, run *transcript) error {
+	j := s.job
+	e := s.gather(&j, run)
+	if judge(e).unverified {
+		e.check = s.verify(ctx, &j, e.Work)
+	}
+	alert := s.settle(&j, e)
+	s.raise(j, alert)
+	if s.handOver(ctx, &j, alert) {
+		s.alarm().Clear(sentinel.Filter{Job: j.ID})
+	} else if err := s.commitVerdict(j); err != nil {
+		return err
+	}
+	if j.Private.Options.PR && j.Status == store.Completed {
+		j = s.propose(ctx, j)
+	}
+	s.announce(j)
+	return nil
 }

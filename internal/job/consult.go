@@ -1,7 +1,6 @@
 package job
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/alarm"
@@ -23,19 +22,7 @@ func (js *Jobs) probed(p *Plan, name string) (compat.Agent, error) {
 
 // consult holds a request against the verb map and the known bad flags, before any process is started for it.
 func (js *Jobs) consult(p *Plan, r Request) error {
-	verbs := []string{compat.VerbTask, compat.VerbHeadless}
-	for _, option := range []struct {
-		verb  string
-		asked bool
-	}{
-		{compat.VerbResume, r.Resume != ""}, {compat.VerbApprove, r.ApproveAll},
-		{compat.VerbModel, cmp.Or(r.Model, p.agent.Model) != ""}, {compat.VerbTools, len(r.Tools) > 0},
-	} {
-		if option.asked {
-			verbs = append(verbs, option.verb)
-		}
-	}
-	warnings, err := p.agent.Consult(js.store, verbs...)
+	warnings, err := p.agent.Consult(js.store, r.verbs(p.agent.Model)...)
 	if err != nil {
 		return err
 	}

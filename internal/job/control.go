@@ -30,45 +30,74 @@ func (js *Jobs) Select(ids []string) ([]store.Job, error) {
 	return jobs, nil
 }
 
-// Wait returns the jobs once each has its verdict. If ctx ends first, it
-// returns them as they stand, with ctx's error; they run on.
+// Wait follows each job to its last attempt, and returns those once each has its
+// verdict. If ctx ends first, it returns them as they stand, with ctx's error; they run on.
 func (js *Jobs) Wait(ctx context.Context, jobs []store.Job) ([]store.Job, error) {
 	var interrupted error
-	latest := make([]store.Job, len(jobs))
-	for i, j := range jobs {
-		if !j.Status.Final() && interrupted == nil {
-			ended := make(chan error, 1)
-			go func() { ended <- safefile.AwaitRelease(js.file(j.ID, lifeLock)) }()
-			select {
-			case err := <-ended:
-				if err == nil {
-					err = js.recoverJob(j.ID)
-				}
-				if err != nil {
-					return nil, err
-				}
-			case <-ctx.Done():
+	var latest []store.Job
+	for _, j := range jobs {
+		for awaited := ""; ; awaited = j.ID {
+			var err error
+			if j, err = js.store.Job(j.ID); err == nil {
+				j, err = js.store.Last(j)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if j.ID == awaited || interrupted != nil {
+				break
+			}
+			if err := js.await(ctx, j.ID); err != nil && ctx.Err() == nil {
+				return nil, err
+			} else if err != nil {
 				interrupted = ctx.Err()
 			}
 		}
-		var err error
-		if latest[i], err = js.store.Job(j.ID); err != nil {
-			return nil, err
+		if !slices.ContainsFunc(latest, func(l store.Job) bool { return l.ID == j.ID }) {
+			latest = append(latest, j)
 		}
 	}
 	return latest, interrupted
 }
 
-// Cancel stops jobs and returns them with their verdicts, their work saved and
-// their processes gone. A job whose harness has already exited keeps its own verdict.
+// await returns once a job has its verdict and its supervisor has let go of it.
+func (js *Jobs) await(ctx context.Context, id string) error {
+	if err := safefile.AwaitReleaseContext(ctx, js.file(id, lifeLock)); err != nil {
+		return err
+	}
+	return js.recoverJob(id)
+}
+
+// Cancel stops the last attempts of jobs and returns them with their verdicts, their
+// work saved and their processes gone. A job whose harness has already exited keeps its own verdict.
 func (js *Jobs) Cancel(jobs []store.Job) ([]store.Job, error) {
 	return js.cancel(jobs, "It was cancelled")
 }
 
 func (js *Jobs) cancel(jobs []store.Job, why string) ([]store.Job, error) {
-	if len(jobs) == 0 {
-		return jobs, nil
+	jobs = slices.Clone(jobs)
+	for stopped := false; ; stopped = true { // one may hand over just as it is stopped
+		unfinished := false
+		for i, j := range jobs {
+			j, err := js.store.Job(j.ID)
+			if err == nil {
+				jobs[i], err = js.store.Last(j)
+			}
+			if err != nil {
+				return nil, err
+			}
+			unfinished = unfinished || !jobs[i].Status.Final()
+		}
+		if len(jobs) == 0 || stopped && !unfinished {
+			return jobs, nil
+		}
+		if err := js.stopAll(jobs, why); err != nil {
+			return nil, err
+		}
 	}
+}
+
+func (js *Jobs) stopAll(jobs []store.Job, why string) error {
 	// All are marked before any is signalled, so that none starts in a slot that another frees.
 	err := js.store.Atomically(func(tx *store.Store) error {
 		for _, j := range jobs {
@@ -83,13 +112,18 @@ func (js *Jobs) cancel(jobs []store.Job, why string) ([]store.Job, error) {
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, j := range jobs {
 		j.Private.Supervisor.Signal(syscall.SIGTERM)
 		j.Private.Supervisor.Signal(syscall.SIGCONT)
 	}
-	return js.Wait(context.Background(), jobs)
+	for _, j := range jobs {
+		if err := js.await(context.Background(), j.ID); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CancelAll cancels every unfinished job.

@@ -26,7 +26,7 @@ func (b *builder) copyFiles() (copied []string, err error) {
 			return nil, fmt.Errorf("%s: %w", pattern, err)
 		}
 		if len(matches) == 0 {
-			b.log.Note("worktree.copy: nothing matches " + pattern)
+			b.note("worktree.copy: nothing matches " + pattern)
 		}
 		for _, match := range matches {
 			err := fs.WalkDir(from, match, func(path string, d fs.DirEntry, err error) error {

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/synlynk/synlynk/internal/alarm"
@@ -18,6 +16,7 @@ import (
 	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/problem"
 	"github.com/synlynk/synlynk/internal/proc"
+	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/safefile"
 	"github.com/synlynk/synlynk/internal/sentinel"
 	"github.com/synlynk/synlynk/internal/setup"
@@ -48,6 +47,9 @@ type order struct {
 	Force         bool
 	Notify        alarm.Notifier
 	Hosts         []string // what a sandboxed job may reach
+	Verify        string
+	VerifyTimeout time.Duration
+	Failover      project.Failover
 }
 
 // Check is the part of Dispatch's preflight that makes no connection and writes nothing.
@@ -62,24 +64,21 @@ func (p *Plan) Check() error {
 // returns at once. A refusal leaves no row, branch or folder.
 func (js *Jobs) Dispatch(ctx context.Context, p *Plan) (store.Job, error) {
 	dirty := make(chan []string, 1)
-	go func() { dirty <- js.uncommitted(p) }()
-	alerts := js.dispatchAlarm(p)
-	err := p.agent.Preflight(ctx, p.request, alerts)
-	if err == nil {
-		_, err = alerts.Gate(p.docs, js.store, alarm.Work{Agent: p.Job.Agent, Job: true}, p.force)
+	if p.Job.ParentID == "" && p.Job.RunID == "" {
+		go func(d project.Docs) { dirty <- js.uncommitted(d) }(p.docs)
+	} else {
+		close(dirty)
 	}
+	p, err := js.Clear(ctx, p)
 	if err == nil {
-		err = js.launch(p)
+		err = js.launch(p, func(*store.Store) error { return nil })
 	}
 	paths := <-dirty
 	if err != nil {
 		return store.Job{}, err
 	}
-	if len(paths) > 0 {
-		js.warn(fmt.Sprintf("uncommitted edits in the checkout are not part of the job (%s: %s); commit them first if it needs them",
-			plain.Count(len(paths), "path"), plain.Cut(strings.Join(paths, ", "), 80)))
-	}
-	if p.Job.Attempt > 1 {
+	js.warnOf(paths)
+	if p.Job.Private.Retries {
 		js.alarm().Clear(sentinel.Filter{Job: p.Job.ParentID})
 	}
 	j := p.Job
@@ -87,15 +86,26 @@ func (js *Jobs) Dispatch(ctx context.Context, p *Plan) (store.Job, error) {
 	return j, nil
 }
 
-// uncommitted lists the user's edits that a new job will not see, synlynk's own files aside.
-func (js *Jobs) uncommitted(p *Plan) []string {
-	if p.Job.ParentID != "" {
-		return nil
+// WarnOfUncommitted tells the user of edits that new jobs will not see.
+func (js *Jobs) WarnOfUncommitted() {
+	if d, err := js.project.Docs(); err == nil { // it only feeds a warning
+		js.warnOf(js.uncommitted(d))
 	}
+}
+
+func (js *Jobs) warnOf(uncommitted []string) {
+	if len(uncommitted) > 0 {
+		js.warn(fmt.Sprintf("uncommitted edits in the checkout are not part of the job (%s: %s); commit them first if it needs them",
+			plain.Count(len(uncommitted), "path"), plain.Cut(strings.Join(uncommitted, ", "), 80)))
+	}
+}
+
+// uncommitted lists the user's edits that a new job will not see, synlynk's own files aside.
+func (js *Jobs) uncommitted(d project.Docs) []string {
 	repo := js.project.Checkout()
 	paths, untracked, _ := repo.Uncommitted() // it only feeds a warning
 	return slices.DeleteFunc(paths, func(path string) bool {
-		return setup.Own(p.docs, path, func() string {
+		return setup.Own(d, path, func() string {
 			if untracked[path] {
 				return ""
 			}
@@ -107,7 +117,12 @@ func (js *Jobs) uncommitted(p *Plan) []string {
 
 func (p *Plan) order() (order, error) {
 	argv, err := p.agent.Exec(p.request)
+	failover := p.docs.Settings.Failover
+	if p.asked.As != nil || p.asked.Alone {
+		failover = project.Failover{MaxAttempts: 1}
+	}
 	return order{
+		Verify: p.Verify, VerifyTimeout: min(p.docs.Settings.VerifyTimeout.Duration(), p.timeout()), Failover: failover,
 		Argv: argv,
 		// Some CLIs trust PWD over their working directory.
 		Env:           p.agent.Environ().With(EnvID, p.Job.ID).With("PWD", p.Job.Worktree),
@@ -128,8 +143,8 @@ func (p *Plan) order() (order, error) {
 }
 
 // launch takes the job's locks, hands them to a new supervisor, and only then
-// inserts the row, so the row is never seen without a live holder.
-func (js *Jobs) launch(p *Plan) (err error) {
+// inserts the row, so the row is never seen without a live holder. first runs in the same transaction.
+func (js *Jobs) launch(p *Plan, first func(tx *store.Store) error) (err error) {
 	o, err := p.order()
 	if err != nil {
 		return err
@@ -147,50 +162,37 @@ func (js *Jobs) launch(p *Plan) (err error) {
 			err = errors.Join(err, os.RemoveAll(js.folder(id)))
 		}
 	}()
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	cmd := exec.Command(self, SuperviseCommand, js.project.Root, id)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", js.project.Env.With(EnvID, id), &syscall.SysProcAttr{Setsid: true}
+	var locks []*os.File
 	for _, name := range []string{lifeLock, queueLock} {
 		lock, err := safefile.LockFile(js.file(id, name))
 		if err != nil {
 			return err
 		}
 		defer lock.Release()
-		cmd.ExtraFiles = append(cmd.ExtraFiles, lock.File)
+		locks = append(locks, lock.File)
 	}
-	crashes, err := os.Create(js.file(id, "supervisor.log"))
+	supervisor, err := proc.Detach([]string{SuperviseCommand, js.project.Root, id}, js.project.Env.With(EnvID, id), js.file(id, "supervisor.log"), locks...)
 	if err != nil {
-		return err
-	}
-	defer func() { _ = crashes.Close() }() // only the supervisor writes to it
-	cmd.Stderr = crashes
-	pipe, err := cmd.StdinPipe()
-	if err != nil {
-		return err
-	}
-	proc.HideInherited()
-	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the supervisor: %w", err)
 	}
-	defer func() {
-		_ = pipe.Close()               // a supervisor that got no order exits
-		go func() { _ = cmd.Wait() }() // so that a long-lived caller keeps no zombie
-	}()
-	p.Job.SupervisorPID, p.Job.Private.Supervisor = cmd.Process.Pid, proc.Identify(cmd.Process.Pid)
+	defer supervisor.LetGo() // one that got no order exits
+	p.Job.SupervisorPID, p.Job.Private.Supervisor = supervisor.PID, supervisor.ID
 	if err := errors.Join(
 		os.WriteFile(js.file(id, taskFile), []byte(p.task), 0o600),
 		os.WriteFile(js.file(id, promptFile), []byte(p.Prompt), 0o600),
 	); err != nil {
 		return err
 	}
-	if err := js.store.Atomically(func(tx *store.Store) error { return admit(tx, p.Job, js.project.User()) }); err != nil {
+	if err := js.store.Atomically(func(tx *store.Store) error {
+		if err := first(tx); err != nil {
+			return err
+		}
+		return admit(tx, p.Job, js.project.User())
+	}); err != nil {
 		return err
 	}
 	recorded = true
-	if err := gob.NewEncoder(pipe).Encode(o); err != nil {
+	if err := gob.NewEncoder(supervisor.Stdin).Encode(o); err != nil {
 		return fmt.Errorf("hand %s to its supervisor: %w", id, err)
 	}
 	return nil
@@ -209,7 +211,12 @@ func admit(tx *store.Store, j store.Job, user string) error {
 	if owner := j.Private.Owner; owner != "" && !slices.Contains(unfinished, owner) {
 		return problem.Refusal("owner_ended", "%s, from which this job is dispatched, has ended", owner).Fix("unset %s", EnvID)
 	}
-	if j.Private.Resumes != "" {
+	if j.ParentID == "" && j.Private.Options.Todo != "" {
+		if err := admitTodo(tx, j); err != nil {
+			return err
+		}
+	}
+	if j.Continues() {
 		siblings, err := tx.OnBranch(j.Branch)
 		if err != nil {
 			return err

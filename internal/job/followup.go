@@ -2,25 +2,45 @@ package job
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/synlynk/synlynk/internal/compat"
 	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/problem"
 	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/usage"
 )
 
 // RetryRequest asks for another attempt at a finished job's task, starting from its saved work.
+// Where the agent had finished and only the verify command had not, it asks for that alone.
 func (js *Jobs) RetryRequest(id string) (Request, error) {
 	j, err := js.finished(id)
 	if err != nil {
 		return Request{}, err
 	}
-	r := Request{Agent: j.Agent, Options: j.Private.Options, retries: &j}
-	if j.Private.Resumes != "" { // its task may mean nothing outside that session
+	r, err := js.again(j)
+	if j.Private.Saved != nil && (j.Verified == nil || j.Verify.Unrunnable()) {
+		r.Resume, r.continues, r.purpose = "", true, store.ForVerify
+	}
+	return r, err
+}
+
+// again is the request that repeats a job.
+func (js *Jobs) again(j store.Job) (r Request, err error) {
+	r = Request{Agent: j.Agent, Options: j.Private.Options, Run: j.RunID, Stage: j.Private.Stage, RunCeiling: j.Private.RunCeiling, parent: &j, retries: true}
+	if j.Private.Resumes != "" && j.Private.Purpose == "" && r.ForceAgent { // its task may mean nothing outside that session
 		r.Resume = j.ID
 	}
 	r.Task, err = js.task(j.ID)
 	return r, err
+}
+
+// Following is the request as a follow-up to a finished job. It starts from that
+// job's work and, if it goes to the same agent, in its worktree and session. Its task must stand alone.
+func (r Request) Following(j store.Job) Request {
+	r.parent, r.continues, r.Base, r.At = &j, true, "", ""
+	return r
 }
 
 func (js *Jobs) finished(id string) (store.Job, error) {
@@ -36,29 +56,40 @@ func busy(j store.Job) error {
 		Fix("run `synlynk jobs wait %s` or `synlynk jobs cancel %[1]s` first", j.ID)
 }
 
-// inherit gives a retry or a resume what it takes over from the earlier job.
+// inherit gives a retry or a follow-up what it takes over from the earlier job.
 func (js *Jobs) inherit(p *Plan, r *Request) (err error) {
-	var parent store.Job
-	switch {
-	case r.Resume != "":
-		if parent, err = js.finished(r.Resume); err == nil {
-			err = js.resume(p, r, parent)
+	if r.Resume != "" {
+		if err := js.resume(r); err != nil {
+			return err
 		}
-	case r.retries != nil:
-		if parent = *r.retries; len(parent.LeftUncommitted) > 0 {
-			js.warn("the retry will not have what " + parent.ID + " left uncommitted (" + plain.Cut(strings.Join(parent.LeftUncommitted, ", "), 80) +
-				"); that stays in " + parent.Worktree)
-		}
-	default:
+	}
+	if r.parent == nil {
 		return nil
 	}
-	if err != nil {
-		return err
+	parent, j := *r.parent, &p.Job
+	if r.continues && r.Agent == parent.Agent {
+		if err := js.share(p, r, parent); err != nil {
+			return err
+		}
+	} else if len(parent.LeftUncommitted) > 0 {
+		js.warn("the new attempt will not have what " + parent.ID + " left uncommitted (" +
+			plain.Cut(strings.Join(parent.LeftUncommitted, ", "), 80) + "); that stays in " + parent.Worktree)
 	}
-	j := &p.Job
 	j.ParentID, j.StoryID, j.Base, j.BaseSHA = parent.ID, parent.StoryID, parent.Base, parent.BaseSHA
-	if r.retries != nil {
-		j.Attempt = parent.Attempt + 1
+	j.Private.Origin, j.Private.Conflicts = parent.Private.Origin, parent.Private.Conflicts
+	j.Private.Retries, j.Private.Takeover, j.Private.Purpose = r.retries, r.takeover, r.purpose
+	if r.retries {
+		if j.Attempt = parent.Attempt; r.purpose == "" {
+			j.Attempt++
+		}
+	} else {
+		r.Todo, r.After = parent.Private.Options.Todo, parent.Private.Options.After
+	}
+	if parent.Private.Start == nil {
+		j.Private.Merges = parent.Private.Merges
+	}
+	if r.merges != "" {
+		j.Private.Merges, j.BaseSHA, j.Private.Origin = r.merges, r.merges, ""
 	}
 	// The branch may have been cleaned away, and its commits collected since.
 	for _, rev := range []string{"refs/heads/" + parent.Branch, cmp.Or(p.startAt, parent.Private.Tip, parent.BaseSHA), parent.BaseSHA} {
@@ -70,37 +101,85 @@ func (js *Jobs) inherit(p *Plan, r *Request) (err error) {
 	return problem.Input("unknown_ref", "the work and the base commit of %s are gone", parent.ID).Fix("dispatch the task afresh")
 }
 
-func (js *Jobs) resume(p *Plan, r *Request, parent store.Job) error {
-	session := cmp.Or(parent.SessionID, parent.Private.Resumes)
-	switch {
-	case r.Base != "":
-		return problem.Input("usage", "--resume continues on its job's branch, so it takes no --base").Fix("leave one of them out")
+// resume turns --resume into a follow-up that must have its parent's session.
+func (js *Jobs) resume(r *Request) error {
+	if r.parent == nil {
+		parent, err := js.finished(r.Resume)
+		if err != nil {
+			return err
+		}
+		r.parent = &parent
+	}
+	switch parent := *r.parent; {
+	case r.Base != "" || len(r.After) > 0 && !r.retries:
+		return problem.Input("usage", "--resume continues on its job's branch, so it takes no --base or --after").Fix("leave one of them out")
 	case r.Agent != "" && r.Agent != parent.Agent:
 		return problem.Input("usage", "%s ran on %s, and only that agent can resume it", parent.ID, parent.Agent).
 			Fix("to give its work to %s, dispatch with --base %s", r.Agent, parent.Branch)
 	case r.Sandbox && !parent.Private.Options.Sandbox:
 		return problem.Input("usage", "%s ran with no sandbox, so its session cannot be resumed inside one", parent.ID).
 			Fix("dispatch with --sandbox --base %s", parent.Branch)
-	case session == "" && len(baseline(parent).Resume) == 0: // the verb map refuses it
-	case session == "":
+	case session(parent) == "" && len(baseline(parent).Resume) > 0: // without that, the verb map refuses it
 		return problem.Refusal("no_session", "%s left no session to resume", parent.ID).
 			Fix("run `synlynk jobs retry %s`, or dispatch with --base %s", parent.ID, parent.Branch)
 	}
+	r.Agent, r.continues = r.parent.Agent, true
+	if r.Verify == nil {
+		r.Verify = r.parent.Private.Options.Verify
+	}
+	if r.Scope == nil {
+		r.Scope = r.parent.Private.Options.Scope
+	}
+	return nil
+}
+
+func session(j store.Job) string { return cmp.Or(j.SessionID, j.Private.Resumes) }
+
+// share puts a job in its parent's worktree, and in its session where the agent can resume one.
+func (js *Jobs) share(p *Plan, r *Request, parent store.Job) error {
 	siblings, err := js.store.OnBranch(parent.Branch)
 	if err != nil {
 		return err
+	}
+	if i := slices.IndexFunc(siblings, func(s store.Job) bool { return s.ID == parent.ID }); i >= 0 {
+		siblings[i] = parent // whose verdict may not be on record yet
 	}
 	j := &p.Job
 	for _, earlier := range siblings {
 		if !earlier.Status.Final() {
 			return busy(earlier)
 		}
-		if earlier.SessionID == session {
+		if earlier.SessionID == session(parent) {
 			j.Private.SessionTotal = earlier.Private.SessionTotal
 		}
 		p.startAt = cmp.Or(earlier.Private.Tip, p.startAt)
 	}
-	r.Agent, r.Model, r.Sandbox = parent.Agent, cmp.Or(r.Model, parent.Private.Options.Model), parent.Private.Options.Sandbox
-	j.Branch, j.Worktree, j.Private.Resumes = parent.Branch, parent.Worktree, session
+	r.Model, r.Sandbox = cmp.Or(r.Model, parent.Private.Options.Model), parent.Private.Options.Sandbox
+	j.Branch, j.Worktree, j.Private.Resumes = parent.Branch, parent.Worktree, session(parent)
 	return nil
+}
+
+// settleSession leaves a follow-up its parent's session only where a harness will run that can resume it.
+func (p *Plan) settleSession(r Request) {
+	switch j := &p.Job; {
+	case r.purpose == store.ForVerify:
+		j.SessionID, j.Model, j.Private.Resumes = j.Private.Resumes, r.parent.Model, ""
+	case j.Private.Resumes == "" || !p.agent.Can(compat.VerbResume):
+		j.Private.Resumes, j.Private.SessionTotal = "", usage.Amount{}
+	}
+}
+
+// Latest follows a job to where its work now stands: through its later attempts, and the follow-ups on their branch.
+func (js *Jobs) Latest(j store.Job) (store.Job, error) {
+	for {
+		last, err := js.store.Last(j)
+		if err != nil {
+			return j, err
+		}
+		siblings, err := js.store.OnBranch(last.Branch)
+		if err != nil || len(siblings) == 0 || siblings[len(siblings)-1].ID == last.ID {
+			return last, err
+		}
+		j = siblings[len(siblings)-1]
+	}
 }

@@ -13,6 +13,9 @@ import (
 // gatePoll is how often a shut gate is looked at, by one job for each agent.
 const gatePoll = time.Second
 
+// requeuePoll is how often that job looks for another agent, which may take a connection.
+const requeuePoll = time.Minute
+
 // shut says why the gate keeps the job from starting now, or is empty. The
 // budget is read afresh, so that raising it lets the job go. A gate that cannot be read is shut.
 func (s *supervisor) shut(db *store.Store) string {
@@ -24,7 +27,7 @@ func (s *supervisor) shut(db *store.Store) string {
 		return "It waits, because the gate cannot be read: " + quote(err.Error())
 	}
 	alerts, err := alarm.Standing(d, db)
-	if err != nil && (alerts == nil || d.Settings.Budget.Enforce) {
+	if alarm.Unreadable(d, alerts, err) {
 		return "It waits, because the gate cannot be read: " + quote(err.Error())
 	}
 	if refusal := (alarm.Work{Agent: s.job.Agent, Job: true}).Blocked(alerts); refusal != nil {
@@ -33,10 +36,16 @@ func (s *supervisor) shut(db *store.Store) string {
 	return ""
 }
 
-// awaitGate waits, out of the line and with no slot, until the gate opens.
+// awaitGate waits, out of the line and with no slot, until the gate opens or another agent takes the job.
 // Held jobs wait on one another in order, and so come back in order.
 func (s *supervisor) awaitGate(ctx context.Context) error {
+	var asked time.Time
 	for {
+		if time.Since(asked) >= requeuePoll {
+			if asked = time.Now(); s.requeue(ctx) {
+				return nil
+			}
+		}
 		ahead, found, err := s.store.HeldAhead(s.job)
 		switch {
 		case err != nil:

@@ -50,6 +50,20 @@ func (js *Jobs) Show(id string) (store.Job, error) {
 	return j, nil
 }
 
+// WorkOf is Show for a job, and for a run the job that holds its work.
+func (js *Jobs) WorkOf(id string) (store.Job, error) {
+	if !store.IsRun(id) {
+		return js.Show(id)
+	}
+	j, run, err := js.named(id)
+	if err == nil && j.ID == "" {
+		return j, problem.Refusal("no_result", "%s has no result", run.ID).Fix("`synlynk run show %s` lists its jobs", run.ID)
+	} else if err != nil {
+		return j, err
+	}
+	return js.Latest(j)
+}
+
 // Diff writes what a job's branch changed from its base, as of the verdict.
 // For a running job it writes what the worktree holds so far.
 func (js *Jobs) Diff(w io.Writer, j store.Job, stat bool) error {
@@ -61,10 +75,14 @@ func (js *Jobs) Diff(w io.Writer, j store.Job, stat bool) error {
 		return tree.Diff(w, j.BaseSHA, stat)
 	}
 	if tip, err := tree.Repo.Commit(j.Private.Tip); err != nil || tip == "" {
-		return problem.Refusal("work_gone", "the commits of %s are no longer in this repository", j.ID).
-			Fix("`synlynk jobs show %s` still lists the files that it changed", j.ID)
+		return workGone(j)
 	}
 	return tree.Repo.Diff(w, j.BaseSHA, j.Private.Tip, stat)
+}
+
+func workGone(j store.Job) error {
+	return problem.Refusal("work_gone", "the commits of %s are no longer in this repository", j.ID).
+		Fix("`synlynk jobs show %s` still lists the files that it changed", j.ID)
 }
 
 // followInterval is how often a followed log is looked at.

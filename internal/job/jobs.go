@@ -34,7 +34,9 @@ const (
 	taskFile    = "task.md"
 	promptFile  = "prompt.md"
 	resultFile  = "result.md"
-	sandboxDir  = "sandbox" // what the confined harnesses of the worktree named after the job keep
+	verifyFile  = "verify.log"
+	landingFile = "land.log" // the output of the verify command on its latest merge
+	sandboxDir  = "sandbox"  // what the confined harnesses of the worktree named after the job keep
 )
 
 // previewLength is how much of a task or result a list shows.
@@ -74,6 +76,24 @@ func (js *Jobs) Store() *store.Store { return js.store }
 
 // Close closes the database.
 func (js *Jobs) Close() error { return js.store.Close() }
+
+// WarningOnce is the same jobs, less the warnings that have been given already.
+func (js *Jobs) WarningOnce() *Jobs {
+	once, given := *js, map[string]bool{}
+	once.warn = func(text string) {
+		if !given[text] {
+			js.warn(text)
+		}
+		given[text] = true
+	}
+	return &once
+}
+
+// InJob reports whether this command was run from inside one of the jobs.
+func (js *Jobs) InJob() bool {
+	_, inside := js.caller()
+	return inside
+}
 
 func (js *Jobs) alarm() alarm.Alarm {
 	return alarm.Alarm{Project: js.project, Warn: js.warn, Notify: js.notify}

@@ -144,12 +144,16 @@ func (s *supervisor) track(run *transcript) {
 	}
 }
 
-// publish shows a running job's session and spend to other commands.
+// publish shows a running job's session, spend and last action to other commands.
 func (s *supervisor) publish(run *transcript) {
 	s.track(run)
 	latest := s.job
 	account(&latest, run)
-	if latest.Usage != s.job.Usage || latest.SessionID != s.job.SessionID || latest.Model != s.job.Model {
-		s.update(func(j *store.Job) { account(j, run) })
+	action := run.lastAction(s.Env)
+	if latest.Usage != s.job.Usage || latest.SessionID != s.job.SessionID || latest.Model != s.job.Model || action != s.job.LastAction {
+		s.update(func(j *store.Job) {
+			account(j, run)
+			j.LastAction = action
+		})
 	}
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/synlynk/synlynk/internal/git"
-	"github.com/synlynk/synlynk/internal/joblog"
 	"github.com/synlynk/synlynk/internal/proc"
 	"github.com/synlynk/synlynk/internal/safefile"
 	"github.com/synlynk/synlynk/internal/sandbox"
@@ -21,7 +21,8 @@ import (
 // prepare readies the worktree and records how the harness will find it. A
 // cancel or the time limit ends a checkout or setup command that hangs.
 func (s *supervisor) prepare(ctx context.Context) {
-	b := builder{Jobs: s.Jobs, order: s.order, job: s.job, tree: s.worktree(s.job), log: s.log}
+	b := builder{Jobs: s.Jobs, order: s.order, job: s.job, tree: s.worktree(s.job), note: s.log.Note, joins: s.joins}
+	b.runSetup = func(confined bool) error { return s.runSetup(b.job.ID, b.tree, confined) }
 	var start store.Start
 	done := make(chan error, 1)
 	go func() {
@@ -37,7 +38,12 @@ func (s *supervisor) prepare(ctx context.Context) {
 				return
 			}
 			s.Env = b.Env
-			s.update(func(j *store.Job) { j.Private.Start = &start })
+			s.update(func(j *store.Job) {
+				j.Private.Start, j.Private.Conflicts = &start, append(j.Private.Conflicts, b.conflicts...)
+				if b.joined != "" {
+					j.Private.Origin, j.BaseSHA = j.BaseSHA, b.joined
+				}
+			})
 			return
 		case <-ctx.Done():
 			s.stop(signalled())
@@ -66,7 +72,13 @@ type builder struct {
 	order
 	job  store.Job
 	tree git.Worktree
-	log  *joblog.Writer
+	note func(string)
+	// runSetup runs worktree.setup.
+	runSetup func(confined bool) error
+
+	joins     []store.Job
+	joined    string   // the commit that holds their work and the base
+	conflicts []string // where merging the base left markers
 }
 
 // lockTree keeps others from making or removing a job's worktree.
@@ -84,7 +96,7 @@ func (b *builder) build() (start store.Start, err error) {
 		return start, err
 	}
 	defer lock.Release()
-	resumed := b.job.Private.Resumes != ""
+	resumed := b.job.Continues()
 	copied, sealed := b.tree.Sealed()
 	switch {
 	case sealed: // edits made by hand since the last job are not this one's activity
@@ -97,6 +109,11 @@ func (b *builder) build() (start store.Start, err error) {
 		err = fmt.Errorf("%s is there but is not a whole worktree; move it away", b.tree.Path)
 	default:
 		start.Commit, copied, err = b.create(resumed)
+	}
+	if err == nil && b.job.Private.Merges != "" { // last, so that its conflicts are not taken for setup's output
+		var tip string
+		tip, b.conflicts, err = b.tree.Merge(b.job.Private.Merges, "Merge "+b.job.Base+" into "+b.job.Branch)
+		start.Commit = cmp.Or(tip, start.Commit)
 	}
 	if err == nil && resumed {
 		start.Remotes, err = b.tree.Repo.RemoteTips(b.tree.Branch)
@@ -124,22 +141,16 @@ func (b *builder) create(resumed bool) (commit string, copied []string, err erro
 	if err := b.tree.Create(branchAt); err != nil {
 		return "", nil, err
 	}
-	inherited, err := b.confinedWork(commit)
-	if err != nil {
-		return "", nil, err
-	}
-	if slices.Contains(inherited, ".gitmodules") {
-		b.log.Note("not checked out: the submodules, since a sandboxed job changed where they come from")
-	} else if err := b.tree.FillSubmodules(); err != nil { // the task may not need the one that is out of reach
-		b.log.Note("not checked out: " + err.Error())
-	}
-	if copied, err = b.copyFiles(); err != nil {
-		return "", nil, fmt.Errorf("worktree.copy: %w", err)
-	}
-	if b.Setup != "" {
-		if err := b.runSetup(len(inherited) > 0); err != nil {
+	if len(b.joins) > 0 {
+		if commit, err = b.join(commit); err != nil {
 			return "", nil, err
 		}
+		b.joined = commit
+	}
+	if copied, err = b.furnish(commit); err != nil {
+		return "", nil, err
+	}
+	if b.Setup != "" {
 		if commit, err = b.tree.Repo.Tip(b.tree.Branch); err != nil {
 			return "", nil, err
 		}
@@ -147,17 +158,37 @@ func (b *builder) create(resumed bool) (commit string, copied []string, err erro
 	return commit, copied, b.tree.Seal(copied, b.Setup != "")
 }
 
-func (b *builder) runSetup(confined bool) error {
-	b.log.Note("$ " + b.Setup)
-	output, err := b.log.Notes()
+// furnish gives a fresh checkout of commit its submodules, its copied files and its setup.
+func (b *builder) furnish(commit string) (copied []string, err error) {
+	inherited, err := b.confinedWork(commit)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(inherited, ".gitmodules") {
+		b.note("not checked out: the submodules, since a sandboxed job changed where they come from")
+	} else if err := b.tree.FillSubmodules(); err != nil { // the task may not need the one that is out of reach
+		b.note("not checked out: " + err.Error())
+	}
+	if copied, err = b.copyFiles(); err != nil {
+		return nil, fmt.Errorf("worktree.copy: %w", err)
+	}
+	if b.Setup != "" {
+		err = b.runSetup(len(inherited) > 0)
+	}
+	return copied, err
+}
+
+func (s *supervisor) runSetup(id string, tree git.Worktree, confined bool) error {
+	s.log.Note("$ " + s.Setup)
+	output, err := s.log.Notes()
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command("/bin/sh", "-c", b.Setup)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = b.tree.Path, b.Env, output, output
+	cmd := exec.Command("/bin/sh", "-c", s.Setup)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = tree.Path, s.Env, output, output
 	if confined {
-		b.log.Note("the setup runs in the sandbox, since the worktree holds a sandboxed job's work")
-		box, err := confine(cmd, b.tree, b.log, sandbox.Policy{Hosts: b.Hosts})
+		s.log.Note("the setup runs in the sandbox, since the worktree holds a sandboxed job's work")
+		box, err := confine(cmd, tree, s.log.Note, sandbox.Policy{Hosts: s.Hosts})
 		if err != nil {
 			return errors.Join(fmt.Errorf("worktree.setup: %w", err), output.Close())
 		}
@@ -168,7 +199,7 @@ func (b *builder) runSetup(confined bool) error {
 		return fmt.Errorf("worktree.setup: %w", err)
 	}
 	if <-child.Done; child.Code != 0 {
-		return fmt.Errorf("worktree.setup exited %d; `synlynk logs %s` has its output", child.Code, b.job.ID)
+		return fmt.Errorf("worktree.setup exited %d; `synlynk logs %s` has its output", child.Code, id)
 	}
 	return nil
 }

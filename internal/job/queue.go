@@ -49,8 +49,11 @@ func blockers(j store.Job, unfinished []store.Job) []store.Job {
 	return nil
 }
 
-// awaitSlot returns once the job is running, or has been cancelled.
-func (s *supervisor) awaitSlot(ctx context.Context) error {
+// awaitTurn returns once the job is running, or has been stopped.
+func (s *supervisor) awaitTurn(ctx context.Context) error {
+	if err := s.awaitDependencies(ctx); err != nil {
+		return err
+	}
 	for {
 		waitFor, shut, err := s.claimSlot()
 		switch {

@@ -39,6 +39,10 @@ func buildPrompt(task string, background []string, askReceipt bool) string {
 	return strings.Join(parts, "\n\n") + "\n"
 }
 
+// receiptReminder is the whole prompt of a job that asks a session for the receipt it left out. It does not give the digest.
+const receiptReminder = "Your reply did not open with the receipt. Print one line: `" + marker + " ` followed by the task digest, " +
+	"which was on the last line of the previous message. If that message had no such line, say so. Do nothing else.\n"
+
 // receiptScanner looks for the receipt in the assistant's text, which may come in pieces.
 type receiptScanner struct {
 	digest string

@@ -20,21 +20,23 @@ func event(j store.Job, eventType string, at time.Time, user string) store.Event
 	}
 }
 
-// record raises a verdict's alerts, stores it, and then brings the ledger and the budget up to date.
-func (js *Jobs) record(j store.Job, alert *sentinel.Alert) error {
+// raise keeps the alerts in step with a verdict that is about to be stored.
+func (js *Jobs) raise(j store.Job, alert *sentinel.Alert) {
 	alerts := js.alarm()
 	if alert != nil {
 		alerts.Raise(*alert)
 	}
-	if j.Status == store.Completed {
+	if j.Status == store.Completed && j.Private.Purpose != store.ForVerify {
 		alerts.Clear(sentinel.Filter{Code: sentinel.AuthFailed, Agent: j.Agent})
 	} else if js.flatlines(j) {
 		alerts.Raise(sentinel.Alert{Severity: sentinel.Critical, Code: sentinel.Flatline, Agent: j.Agent, Message: fmt.Sprintf(
 			"%s failed one task %d times running, last in %s; find the cause before it tries again.", j.Agent, flatlineJobs, j.ID)})
 	}
-	if err := js.commitVerdict(j); err != nil {
-		return err
-	}
+}
+
+// announce follows a stored verdict: it brings the ledger and the budget up to date, and sends the news.
+func (js *Jobs) announce(j store.Job) {
+	alerts := js.alarm()
 	if d, err := js.project.Docs(); err != nil {
 		js.warn("the ledger waits: " + err.Error())
 	} else {
@@ -43,16 +45,17 @@ func (js *Jobs) record(j store.Job, alert *sentinel.Alert) error {
 	j.Task, j.Result = note(j, js.project.Env), secret.Text(j.Result, js.project.Env)
 	alerts.Send(alarm.News{Event: store.EventJob, Job: &j,
 		Text: fmt.Sprintf("%s (%s) %s: %s", j.ID, j.Agent, j.Verdict(), j.Task)})
-	return nil
 }
 
 const flatlineJobs = 3
 
-// flatlines reports whether j, which did not complete, is its agent's third failure running at its task.
+// flatlines reports whether j is its agent's third failure running at its task.
 func (js *Jobs) flatlines(j store.Job) bool {
+	if j.Status == store.Completed || j.Status == store.Cancelled || j.Private.Purpose != "" || slices.Contains(store.Blameless(), j.Reason) {
+		return false
+	}
 	earlier, _ := js.store.Attempts(j.Agent, j.TaskSHA256, flatlineJobs-1) // a failing database shows in commitVerdict
-	return j.Status != store.Cancelled && j.Reason != "lost" && j.Reason != "setup" && len(earlier) == flatlineJobs-1 &&
-		!slices.ContainsFunc(earlier, func(e store.Job) bool { return e.Status == store.Completed })
+	return len(earlier) == flatlineJobs-1 && !slices.ContainsFunc(earlier, func(e store.Job) bool { return e.Status == store.Completed })
 }
 
 // note is the start of a job's task, fit to be shared.
@@ -62,16 +65,18 @@ func note(j store.Job, env []string) string {
 
 // commitVerdict stores a verdict with its event and its spend, all or none.
 func (js *Jobs) commitVerdict(j store.Job) error {
+	return js.store.Atomically(func(tx *store.Store) error { return js.putVerdict(tx, j) })
+}
+
+func (js *Jobs) putVerdict(tx *store.Store, j store.Job) error {
 	user := js.project.User()
-	return js.store.Atomically(func(tx *store.Store) error {
-		if j.Private.Start != nil { // else no harness can have run
-			if err := tx.PutSpend(store.Spend{
-				ID: j.ID, Time: *j.EndedAt, Kind: store.EventJob, User: user, Agent: j.Agent, Model: j.Model, Story: j.StoryID,
-				Tokens: j.Usage, USD: j.CostUSD, Source: j.CostSource, Note: note(j, js.project.Env),
-			}); err != nil {
-				return err
-			}
+	if j.Private.Start != nil && j.Private.Purpose != store.ForVerify { // else no harness can have run
+		if err := tx.PutSpend(store.Spend{
+			ID: j.ID, Time: *j.EndedAt, Kind: store.EventJob, User: user, Agent: j.Agent, Model: j.Model, Story: j.StoryID,
+			Tokens: j.Usage, USD: j.CostUSD, Source: j.CostSource, Note: note(j, js.project.Env),
+		}); err != nil {
+			return err
 		}
-		return errors.Join(tx.PutJob(j), tx.PutEvent(event(j, store.EventJob, *j.EndedAt, user)))
-	})
+	}
+	return errors.Join(tx.PutJob(j), tx.PutEvent(event(j, store.EventJob, *j.EndedAt, user)))
 }

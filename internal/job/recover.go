@@ -16,6 +16,7 @@ func (js *Jobs) Recover() error {
 			js.warn("could not recover " + id + ": " + err.Error())
 		}
 	}
+	js.recoverLanding()
 	return err
 }
 
@@ -44,9 +45,12 @@ func (js *Jobs) recoverJob(id string) error {
 	if err := reader.Finish(run.add); err != nil {
 		return err
 	}
-	if err := js.conclude(j, run); err != nil {
+	alert := js.settle(&j, js.gather(&j, run))
+	js.raise(j, alert)
+	if err := js.commitVerdict(j); err != nil {
 		return err
 	}
+	js.announce(j)
 	j, err = js.store.Job(id)
 	js.recovered = append(js.recovered, j)
 	return err

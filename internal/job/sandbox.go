@@ -11,7 +11,6 @@ import (
 
 	"github.com/synlynk/synlynk/internal/git"
 	"github.com/synlynk/synlynk/internal/harness"
-	"github.com/synlynk/synlynk/internal/joblog"
 	"github.com/synlynk/synlynk/internal/problem"
 	"github.com/synlynk/synlynk/internal/sandbox"
 )
@@ -39,18 +38,18 @@ func (p *Plan) checkSandbox() error {
 
 // confine adds the worktree to a policy, and puts cmd under it. All of git's
 // folder stays read-only: its objects and refs are every branch's, and synlynk saves the work from outside.
-func confine(cmd *exec.Cmd, tree git.Worktree, log *joblog.Writer, p sandbox.Policy) (*sandbox.Box, error) {
+func confine(cmd *exec.Cmd, tree git.Worktree, note func(string), p sandbox.Policy) (*sandbox.Box, error) {
 	controls, err := tree.Controls()
 	if err != nil {
 		return nil, err
 	}
 	p.Write, p.ReadOnly = []string{tree.Path}, append(controls, tree.Repo.Top, tree.Repo.CommonDir)
 	p.Refused = func(address string) {
-		log.Note(`sandbox: refused ` + address + `; to allow it, add it to "required_endpoints" in the agent's profile`)
+		note(`sandbox: refused ` + address + `; to allow it, add it to "required_endpoints" in the agent's profile`)
 	}
 	box, err := sandbox.Confine(cmd, p)
 	if err == nil {
-		log.Note("sandbox: allows " + cmp.Or(strings.Join(box.Allowed(), ", "), "no host"))
+		note("sandbox: allows " + cmp.Or(strings.Join(box.Allowed(), ", "), "no host"))
 	}
 	return box, err
 }
@@ -76,7 +75,7 @@ func (s *supervisor) confineHarness(cmd *exec.Cmd) (*sandbox.Box, error) {
 			return nil, err
 		}
 	}
-	return confine(cmd, s.worktree(s.job), s.log, p)
+	return confine(cmd, s.worktree(s.job), s.log.Note, p)
 }
 
 // privateHome holds the harness's sessions. It belongs to the worktree, so that a resume finds them.

@@ -35,13 +35,13 @@ func (js *Jobs) endAfter(limit time.Duration, j store.Job) (stop func()) {
 }
 
 // saveWork commits what the agent left, and records what the branch holds.
-func (js *Jobs) saveWork(j *store.Job) (w work, err error) {
+func (js *Jobs) saveWork(j *store.Job) (w store.Work, err error) {
 	if err := js.project.NeedRepo(); err != nil {
 		return w, err
 	}
 	tree, start := js.worktree(*j), j.Private.Start
 	if start == nil {
-		if _, whole := tree.Sealed(); !whole || j.Private.Resumes != "" || js.unused(*j) {
+		if _, whole := tree.Sealed(); !whole || j.Continues() || js.unused(*j) {
 			return w, js.discardUnused(*j)
 		}
 		start = &store.Start{Commit: cmp.Or(j.Private.Tip, j.BaseSHA)} // the row lost its latest changes, as in a power cut
@@ -49,6 +49,16 @@ func (js *Jobs) saveWork(j *store.Job) (w work, err error) {
 	}
 	tree.Repo.Env = tree.Repo.Env.With(EnvID, j.ID) // so that git and its filters are the job's to sweep
 	tree.DropStaleLocks()
+	switch {
+	case j.Private.Options.ReadOnly:
+		j.Private.Tip = j.BaseSHA
+		return w, nil
+	case j.Private.Saved != nil: // whatever has changed since is the verify command's
+		if err := tree.Reseal(j.LeftUncommitted); err != nil {
+			js.warn(err.Error())
+		}
+		return *j.Private.Saved, nil
+	}
 	var saved git.Saved
 	if tree.Exists() {
 		saved, err = tree.Save(commitMessage(*j, js.project.Env), baseline(*j).Droppings)
@@ -59,16 +69,31 @@ func (js *Jobs) saveWork(j *store.Job) (w work, err error) {
 		saved.Tip, _ = tree.Repo.Tip(j.Branch)
 	}
 	j.Private.Tip, j.LeftUncommitted = cmp.Or(saved.Tip, start.Commit), saved.Left
-	var listErr error
+	var listErr, markErr, keepErr error
 	j.FilesChanged, listErr = tree.Repo.ChangedFiles(j.BaseSHA, j.Private.Tip)
-	w.elsewhere = slices.DeleteFunc(saved.Elsewhere, func(commit string) bool { return slices.Contains(start.Elsewhere, commit) })
-	w.active = j.Private.Tip != start.Commit || !slices.Equal(saved.Left, start.Left) || len(w.elsewhere) > 0
-	if err = errors.Join(err, listErr); err != nil || w.active {
+	w.Elsewhere = slices.DeleteFunc(saved.Elsewhere, func(commit string) bool { return slices.Contains(start.Elsewhere, commit) })
+	w.Active = j.Private.Tip != start.Commit || !slices.Equal(saved.Left, start.Left) || len(w.Elsewhere) > 0
+	w.Markers, markErr = tree.Repo.WithMarkers(j.Private.Tip, j.Private.Conflicts)
+	w.Rewrote, keepErr = keepReplaced(tree.Repo, *j)
+	if err = errors.Join(err, listErr, markErr, keepErr); err != nil || w.Active {
 		return w, err
 	}
 	remotes, err := tree.Repo.RemoteTips(j.Branch)
-	w.active = remotes != start.Remotes
+	w.Active = remotes != start.Remotes
 	return w, err
+}
+
+// keepReplaced holds the commit at which a job began under a ref, if its branch no longer has it.
+func keepReplaced(repo git.Repo, j store.Job) (ref string, err error) {
+	began := j.Private.Start.Commit
+	if j.Private.Tip == began {
+		return "", nil
+	}
+	if held, err := repo.Contains(j.Private.Tip, began); err != nil || held {
+		return "", err
+	}
+	ref = "refs/synlynk/replaced/" + j.ID
+	return ref, repo.Keep(ref, began)
 }
 
 // unused reports that no harness was started for a job.
@@ -89,7 +114,7 @@ func (js *Jobs) discardUnused(j store.Job) error {
 		return err
 	}
 	defer lock.Release()
-	tree, resumed := js.worktree(j), j.Private.Resumes != ""
+	tree, resumed := js.worktree(j), j.Continues()
 	if _, sealed := tree.Sealed(); resumed && (sealed || !tree.Registered()) {
 		return nil
 	}

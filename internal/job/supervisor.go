@@ -32,6 +32,7 @@ type supervisor struct {
 	deadline <-chan time.Time
 	// place is the queue's lock or the gate's. A job that never starts keeps it to the end.
 	place        safefile.Lock
+	joins        []store.Job // the completed jobs whose work it starts from
 	watched      map[string]bool
 	released     chan release
 	unsaved      []func(*store.Job)
@@ -71,14 +72,15 @@ func Supervise(ctx context.Context, orders io.Reader, env proc.Env, root, id str
 	if s.log, err = joblog.Create(s.folder(id), s.MaxLog); err != nil {
 		return err
 	}
+	if err := s.awaitTurn(ctx); err != nil {
+		s.stopFor(ctx, "It could not wait its turn", err)
+	}
+	// Only now is its agent settled.
 	reader := joblog.NewReader(s.folder(id), baseline(s.job).NewDecoder())
 	defer reader.Close()
 	run := newTranscript(s.job, baseline(s.job))
-
-	if err := s.awaitSlot(ctx); err != nil {
-		s.stopFor(ctx, "It could not wait its turn", err)
-	}
-	if s.job.Private.Stop.Cause == "" {
+	runsHarness := s.job.Private.Purpose != store.ForVerify
+	if s.job.Private.Stop.Cause == "" && runsHarness {
 		s.enforceCeilings() // its story may have been spent while it waited
 	}
 	drift := s.checkDrift(ctx)
@@ -86,7 +88,7 @@ func Supervise(ctx context.Context, orders io.Reader, env proc.Env, root, id str
 		s.deadline = time.After(s.Timeout)
 		s.prepare(ctx)
 	}
-	if s.job.Private.Stop.Cause == "" {
+	if s.job.Private.Stop.Cause == "" && runsHarness {
 		s.runHarness(ctx, reader, run)
 	}
 	s.sweep()
@@ -102,14 +104,18 @@ func Supervise(ctx context.Context, orders io.Reader, env proc.Env, root, id str
 	}
 	s.track(run)
 	s.warn = s.log.Note // so that `synlynk logs` shows what went wrong with the ledger or notify
-	err = errors.Join(s.conclude(s.job, run), s.log.Close())
+	err = errors.Join(s.conclude(ctx, run), s.log.Close())
+	// What is left holds up neither the job's slot nor those who wait for it.
 	select {
 	case <-drift:
-	case <-time.After(100 * time.Millisecond): // a slow check holds up neither the job's slot nor those who wait for it
-		err = errors.Join(err, syscall.Close(3))
-		s.place.Release()
-		<-drift
+	case <-time.After(100 * time.Millisecond):
 	}
+	err = errors.Join(err, syscall.Close(3))
+	s.place.Release()
+	if s.job.Private.Options.ReadOnly && err == nil {
+		_ = s.cleanBranch(s.job, false, &Cleaning{}) // a successor may be using it, and `jobs clean` gets what is left
+	}
+	<-drift
 	return err
 }
 
@@ -141,6 +147,10 @@ func (s *supervisor) stop(why store.Stop) {
 func (s *supervisor) stopFor(ctx context.Context, what string, err error) {
 	if ctx.Err() != nil {
 		s.stop(signalled())
+		return
+	}
+	if errors.Is(err, errUnjoined) {
+		s.stop(store.Stop{Cause: stopDependency, Detail: "It cannot start, since " + quote(err.Error()) + "; land those jobs one at a time"})
 		return
 	}
 	s.stop(store.Stop{Cause: stopSetup, Detail: what + " (" + quote(err.Error()) + ")"})

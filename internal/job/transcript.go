@@ -9,6 +9,8 @@ import (
 
 	"github.com/synlynk/synlynk/internal/cost"
 	"github.com/synlynk/synlynk/internal/harness"
+	"github.com/synlynk/synlynk/internal/plain"
+	"github.com/synlynk/synlynk/internal/secret"
 	"github.com/synlynk/synlynk/internal/store"
 	"github.com/synlynk/synlynk/internal/usage"
 )
@@ -40,7 +42,8 @@ type transcript struct {
 	trouble   *harness.Event // the latest failure, with no progress after it
 	lastWords [4]string      // the last lines that could explain a crash
 	openTools map[string]bool
-	progress  int64 // counts the events that show work going on
+	action    string // the latest tool call, or "" after words
+	progress  int64  // counts the events that show work going on
 }
 
 func newTranscript(j store.Job, b harness.Baseline) *transcript {
@@ -63,6 +66,7 @@ func (t *transcript) add(e harness.Event) {
 	switch e.Kind {
 	case harness.Text:
 		t.say(e)
+		t.action = ""
 		if t.plainText {
 			t.hear(e.Text)
 			t.unstructured(e.Text, true)
@@ -72,6 +76,7 @@ func (t *transcript) add(e harness.Event) {
 	case harness.Thinking:
 		t.advance()
 	case harness.ToolCall:
+		t.action = e.Tool + " " + strings.Clone(e.Text[:min(len(e.Text), maxRemark)])
 		t.endMessage()
 		t.advance()
 		if len(t.openTools) < maxOpenTools {
@@ -193,6 +198,21 @@ func (t *transcript) finishTurn(e harness.Event) {
 // lastAnswer is the last thing that the assistant said.
 func (t *transcript) lastAnswer() string {
 	return strings.TrimSpace(strings.ToValidUTF8(string(t.answer[max(len(t.answer)-maxAnswer, 0):]), "\ufffd"))
+}
+
+// actionLength is how much of a job's last action is kept.
+const actionLength = 120
+
+// lastAction is one line on what the agent last did.
+func (t *transcript) lastAction(env []string) string {
+	action := t.action
+	if t.trouble != nil {
+		action = t.trouble.Text[:min(len(t.trouble.Text), maxRemark)]
+	} else if action == "" {
+		said := strings.TrimSpace(string(t.answer[max(len(t.answer)-maxRemark, 0):]))
+		action = WithoutReceipt(said[strings.LastIndexByte(said, '\n')+1:])
+	}
+	return plain.Cut(plain.Line(secret.Text(strings.ToValidUTF8(action, ""), env)), actionLength)
 }
 
 // complaint is the best account of why a run went wrong, with its cause where one can be named.

@@ -15,14 +15,15 @@ import (
 
 // The causes for which synlynk stops a job.
 const (
-	stopCancel   = "cancel"
-	stopNoOutput = "no_output"
-	stopSilent   = "silent"
-	stopTimeout  = "timeout"
-	stopLogLimit = "log_limit"
-	stopCeiling  = "ceiling"
-	stopSetup    = "setup"
-	stopLinger   = "linger" // the harness gave its result and did not exit
+	stopCancel     = "cancel"
+	stopNoOutput   = "no_output"
+	stopSilent     = "silent"
+	stopTimeout    = "timeout"
+	stopLogLimit   = "log_limit"
+	stopCeiling    = "ceiling"
+	stopSetup      = "setup"
+	stopDependency = "dependency"
+	stopLinger     = "linger" // the harness gave its result and did not exit
 )
 
 // evidence is everything that a verdict may rest on.
@@ -32,15 +33,14 @@ type evidence struct {
 	stop     store.Stop
 	exitCode *int // nil when no exit was seen
 	run      *transcript
-	work
-	unsaved error // why its work could not be put on the branch
-	now     time.Time
-}
-
-// work is what an attempt left in git.
-type work struct {
-	active    bool     // there is git activity
-	elsewhere []string // commits that are not on the job's branch
+	// noHarness marks a job that only verifies its parent's work, and advised one that was asked only for the answer that it gave.
+	noHarness, advised bool
+	store.Work
+	unsaved  error    // why its work could not be put on the branch
+	strays   []string // the changed files that are out of its scope
+	verifies bool
+	check    *store.Check // nil until the verify command has ended
+	now      time.Time
 }
 
 type verdict struct {
@@ -48,13 +48,15 @@ type verdict struct {
 	reason string
 	detail string
 	alert  *sentinel.Alert
+	// unverified marks a job that lacks only the verify command's result.
+	unverified bool
 }
 
 // judge decides a job's verdict. It is the only function that does, whether or
 // not the supervisor lived, and it does no IO.
 func judge(e evidence) verdict {
 	v, failed := e.stopped()
-	if !failed {
+	if !failed && !e.noHarness {
 		v, failed = e.broke()
 	}
 	switch {
@@ -62,12 +64,17 @@ func judge(e evidence) verdict {
 		v.detail += fmt.Sprintf(" Its work could not be saved: %s.", quote(e.unsaved.Error()))
 	case e.unsaved != nil:
 		return e.failed("error", "Its work could not be put on the branch (%s); look in the worktree before you clean it.", quote(e.unsaved.Error()))
+	case !failed && e.noHarness:
+		v = e.checked(verdict{status: store.Completed})
 	case !failed:
-		v = e.delivered()
+		v = e.checked(e.delivered())
 	}
-	if len(e.elsewhere) > 0 {
+	if e.Rewrote != "" {
+		v.detail = strings.TrimSpace(v.detail + " The agent rewrote the history that it was given, which is kept as " + e.Rewrote + ".")
+	}
+	if len(e.Elsewhere) > 0 {
 		v.detail = strings.TrimSpace(fmt.Sprintf("%s The agent left %s in a stash or off the job's branch; see `git show %.12s`.",
-			v.detail, plain.Count(len(e.elsewhere), "commit"), e.elsewhere[0]))
+			v.detail, plain.Count(len(e.Elsewhere), "commit"), e.Elsewhere[0]))
 	}
 	return v
 }
@@ -95,6 +102,8 @@ func (e evidence) stopped() (verdict, bool) {
 		return verdict{status: store.Cancelled, detail: why + "; " + retry + " carries on from its saved work."}, true
 	case stopSetup:
 		return e.failed("setup", "%s; fix that, then run %s.", why, retry), true
+	case stopDependency:
+		return e.failed("dependency", "%s, then run %s.", why, retry), true
 	case stopCeiling:
 		return e.jobAlert(e.failed("ceiling", "%s; %s carries on from its saved work.", why, retry), sentinel.Warn, sentinel.Ceiling), true
 	case stopLogLimit:
@@ -165,7 +174,7 @@ func (e evidence) broke() (verdict, bool) {
 		return e.failed("error", "%s reported an error%s; see %s.", e.agent, said, logs), true
 	case exitedBadly:
 		return e.failed("exit", "%s exited %d%s; see %s.", e.agent, *e.exitCode, said, logs), true
-	case e.run.denial != nil && !e.active:
+	case e.run.denial != nil && !e.Active:
 		return verdict{}, false
 	}
 	return e.failed("error", "%s exited without a result%s; see %s.", e.agent, said, logs), true
@@ -173,7 +182,7 @@ func (e evidence) broke() (verdict, bool) {
 
 // delivered judges a run that otherwise succeeded, by its denials and its receipt.
 func (e evidence) delivered() verdict {
-	if d := e.run.denial; d != nil && !e.active {
+	if d := e.run.denial; d != nil && !e.Active && !e.advised {
 		return verdict{status: store.PermissionDenied, detail: fmt.Sprintf(
 			"%s was denied a tool (%s) and changed nothing; allow it in the CLI's settings, or dispatch with --approve all.",
 			e.agent, quote(d.Tool+" "+d.Text))}
@@ -189,7 +198,7 @@ func (e evidence) delivered() verdict {
 	default:
 		return verdict{status: store.Completed}
 	}
-	if e.active {
+	if e.Active {
 		return e.warned(flaw + ", so check that " + e.command("jobs diff") + " is the work you asked for.")
 	}
 	return verdict{status: store.DeliveryFailed, detail: fmt.Sprintf(
@@ -198,4 +207,28 @@ func (e evidence) delivered() verdict {
 
 func (e evidence) warned(detail string) verdict {
 	return e.jobAlert(verdict{status: store.Completed, detail: detail}, sentinel.Warn, sentinel.ReceiptWarn)
+}
+
+// checked holds a job that would otherwise be completed against its scope and its verify command.
+func (e evidence) checked(v verdict) verdict {
+	retry := e.command("jobs retry")
+	switch {
+	case v.status != store.Completed:
+	case len(e.strays) > 0:
+		return e.failed("scope", "It changed %s outside its scope (%s); see %s, then %s.",
+			plain.Count(len(e.strays), "file"), listed(e.strays), e.command("jobs diff"), retry)
+	case len(e.Markers) > 0:
+		return e.failed("verify", "Conflict markers remain in %s; %s carries on from its saved work.", listed(e.Markers), retry)
+	case !e.verifies:
+	case e.check == nil:
+		v = e.failed("lost", "The agent finished, but its supervisor died before the verify command did; %s runs only that.", retry)
+		v.unverified = true
+	case e.check.Problem == checkCancelled:
+		return verdict{status: store.Cancelled, detail: "It was cancelled during the verify command; " + retry + " runs only that."}
+	case e.check.Unrunnable():
+		return e.failed("verify", "The verify command %s; install it or pass --verify, and %s runs only the command.", failure(*e.check), retry)
+	case !e.check.Passed():
+		return e.failed("verify", "The verify command %s; %s has its output, and %s gives that to the agent.", failure(*e.check), e.command("jobs show"), retry)
+	}
+	return v
 }

@@ -75,3 +75,12 @@ func Command(argv []string) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// Fenced is text as a Markdown code block that nothing in it can close.
+func Fenced(text, language string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += fence
+	}
+	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}

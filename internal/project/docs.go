@@ -23,6 +23,7 @@ const (
 	DevlogsDir  = "devlogs"
 	StoriesDir  = "stories"
 	EpicsDir    = "epics"
+	PanelsDir   = "panels"
 )
 
 // RulesDir is the folder in the root that holds the project's conventions.

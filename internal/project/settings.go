@@ -22,6 +22,9 @@ type Settings struct {
 	ExecTimeout    Minutes                  `json:"exec_timeout_minutes"`
 	StallTimeout   Minutes                  `json:"stall_timeout_minutes"`
 	JobTimeout     Minutes                  `json:"job_timeout_minutes"`
+	VerifyTimeout  Minutes                  `json:"verify_timeout_minutes"`
+	Failover       Failover                 `json:"failover"`
+	Roles          map[string][]string      `json:"roles"`
 	Agents         map[string]AgentSettings `json:"agents"`
 	MaxParallel    int                      `json:"max_parallel"`
 	MaxLogMB       float64                  `json:"max_log_mb"`
@@ -66,6 +69,13 @@ type Budget struct {
 	Enforce       bool     `json:"enforce"`
 }
 
+// Failover says what becomes of a job whose agent cannot go on.
+type Failover struct {
+	NamedAgents  bool `json:"named_agents"`
+	WaitForReset bool `json:"wait_for_reset"`
+	MaxAttempts  int  `json:"max_attempts"`
+}
+
 // AgentSettings are one agent's own limits. Zero means the project's.
 type AgentSettings struct {
 	StallTimeout Minutes `json:"stall_timeout_minutes"`
@@ -99,6 +109,7 @@ func (p Project) Settings() (Settings, error) {
 	s := Settings{
 		Budget: Budget{Period: "total"}, WatchInterval: 30, WatchDebounce: 3,
 		ExecTimeout: 30, StallTimeout: 30, JobTimeout: 240, MaxParallel: 8, MaxLogMB: 2048,
+		VerifyTimeout: 30, Failover: Failover{WaitForReset: true, MaxAttempts: 3},
 	}
 	files, err := p.layers("config.json", filepath.Join(".synlynk", "config.json"))
 	if err != nil {
@@ -138,6 +149,8 @@ func (s Settings) invalid() (key, rule string) {
 		{s.ExecTimeout <= 0, "exec_timeout_minutes", positive},
 		{s.StallTimeout <= 0, "stall_timeout_minutes", positive},
 		{s.JobTimeout <= 0, "job_timeout_minutes", positive},
+		{s.VerifyTimeout <= 0, "verify_timeout_minutes", positive},
+		{s.Failover.MaxAttempts <= 0, "failover.max_attempts", positive},
 		{s.MaxParallel <= 0, "max_parallel", positive},
 		{s.MaxLogMB <= 0, "max_log_mb", positive},
 		{s.Budget.LimitUSD != nil && *s.Budget.LimitUSD < 0, "budget.limit_usd", notNegative},

@@ -1,6 +1,7 @@
 package safefile
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -59,6 +60,22 @@ func AwaitRelease(path string) error {
 	}
 	Lock{f}.Release()
 	return err
+}
+
+// AwaitReleaseContext is AwaitRelease that gives up when ctx ends. The wait
+// itself cannot be called off, so it holds a thread until the lock is free.
+func AwaitReleaseContext(ctx context.Context, path string) error {
+	if !Held(path) {
+		return nil
+	}
+	released := make(chan error, 1)
+	go func() { released <- AwaitRelease(path) }()
+	select {
+	case err := <-released:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func flock(path string, flag, how int) (*os.File, error) {

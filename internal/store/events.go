@@ -12,6 +12,7 @@ const (
 	EventDispatch   = "dispatch"
 	EventJob        = "job" // a verdict
 	EventExec       = "exec"
+	EventLand       = "land"
 )
 
 // Event is one entry of a project's telemetry, which never leaves the machine.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -67,6 +68,14 @@ type Job struct {
 	StartedAt       *time.Time   `json:"started_at"`
 	EndedAt         *time.Time   `json:"ended_at"`
 	Log             string       `json:"log"`
+	// Routing says why this agent has the job, if nobody named it.
+	Routing    string `json:"routing"`
+	LastAction string `json:"last_action"`
+	// Verify is the run of the verify command, or nil.
+	Verify *Check `json:"verify"`
+	// LandRefusal is why the latest `jobs land` said no, or nil.
+	LandRefusal *LandRefusal `json:"land_refusal"`
+	PRURL       string       `json:"pr_url"`
 
 	Seq     int64   `json:"-"` // the order of dispatch
 	Private Private `json:"-"`
@@ -74,6 +83,46 @@ type Job struct {
 
 // Verdict is the status with its reason, such as "completed" or "failed/stall".
 func (j Job) Verdict() string { return strings.TrimSuffix(string(j.Status)+"/"+j.Reason, "/") }
+
+// Continues reports whether the job works in the worktree, and on the branch, of an earlier one.
+func (j Job) Continues() bool { return filepath.Base(j.Worktree) != j.ID }
+
+// Check is one run of a verify command.
+type Check struct {
+	Command string `json:"command"`
+	// ExitCode is nil while it runs, and if it did not end by itself.
+	ExitCode *int `json:"exit_code"`
+	// Problem says why there is no exit code.
+	Problem string  `json:"problem"`
+	Seconds float64 `json:"seconds"`
+	// Output is the end of what it printed. Log is the file that has more.
+	Output string `json:"output"`
+	Log    string `json:"log"`
+}
+
+// Passed reports whether the command exited 0.
+func (c Check) Passed() bool { return c.ExitCode != nil && *c.ExitCode == 0 }
+
+// Unrunnable reports whether the shell could not find, or could not execute, the command's program.
+func (c Check) Unrunnable() bool {
+	return c.ExitCode != nil && (*c.ExitCode == 126 || *c.ExitCode == 127)
+}
+
+// LandRefusal is why a job's work does not go with its base as that is now.
+type LandRefusal struct {
+	Into      string   `json:"into"`
+	Detail    string   `json:"detail"`
+	Conflicts []string `json:"conflicts"`
+	Verify    *Check   `json:"verify"`
+}
+
+// The purposes of a job that does not simply do its task.
+const (
+	// ForReceipt asks its parent's session for the receipt that was left out.
+	ForReceipt = "receipt"
+	// ForVerify runs no harness, only the verify command that its parent did not live to finish.
+	ForVerify = "verify"
+)
 
 // Private is what scheduling, recovery and retry need to know of a job.
 // It holds nothing from an environment or a profile, which may be secret.
@@ -88,7 +137,27 @@ type Private struct {
 	Slots      int    `json:"slots"`
 	AgentSlots int    `json:"agent_slots"`
 
+	// Retries marks another attempt at its parent's task, and Takeover one that synlynk began by itself.
+	Retries  bool   `json:"retries,omitempty"`
+	Takeover bool   `json:"takeover,omitempty"`
+	Purpose  string `json:"purpose,omitempty"`
+	// Stage is its place in its run, from 1.
+	Stage int `json:"stage,omitempty"`
+
 	StoryCeiling Ceiling `json:"story_ceiling,omitzero"`
+	RunCeiling   Ceiling `json:"run_ceiling,omitzero"`
+	// Waiting marks a queued job that waits for the jobs in Options.After.
+	Waiting bool `json:"waiting,omitempty"`
+	// Origin is where the base stood, once BaseSHA has become its merge with those jobs' work.
+	Origin string `json:"origin,omitempty"`
+	// Merges is a commit of the base to merge in before the harness starts.
+	// Conflicts are the files in which that left markers.
+	Merges    string   `json:"merges,omitempty"`
+	Conflicts []string `json:"conflicts,omitempty"`
+	// Verifies says that the job is not complete until a verify command has passed.
+	Verifies bool `json:"verifies,omitempty"`
+	// Saved is set just before that command runs, so that its output is never taken for the agent's work.
+	Saved *Work `json:"saved,omitempty"`
 	// Held marks a queued job that waits at a shut gate, and not for a slot.
 	Held bool `json:"held,omitempty"`
 
@@ -113,6 +182,30 @@ type Options struct {
 	NoReceipt  bool          `json:"no_receipt,omitempty"`
 	// Sandbox holds for every job in a worktree, or for none.
 	Sandbox bool `json:"sandbox,omitempty"`
+
+	// Verify is nil for the setting's command, and empty for none.
+	Verify *string  `json:"verify,omitempty"`
+	Scope  []string `json:"scope,omitempty"`
+	After  []string `json:"after,omitempty"`
+	Todo   string   `json:"todo,omitempty"` // names its task in todo.md
+	PR     bool     `json:"pr,omitempty"`
+	// ReadOnly marks a job that is asked only for its answer. Its edits are thrown away.
+	ReadOnly bool `json:"read_only,omitempty"`
+
+	Role string `json:"role,omitempty"`
+	// Routed marks a job whose agent nobody named, and ForceAgent one that stays with its agent.
+	Routed     bool `json:"routed,omitempty"`
+	ForceAgent bool `json:"force_agent,omitempty"`
+	// Avoid lists the agents that routing takes last.
+	Avoid []string `json:"avoid,omitempty"`
+}
+
+// Work is what an attempt left in git.
+type Work struct {
+	Active    bool     `json:"active,omitempty"`    // there is git activity
+	Elsewhere []string `json:"elsewhere,omitempty"` // commits that are not on the job's branch
+	Rewrote   string   `json:"rewrote,omitempty"`   // the ref that keeps the history which the agent replaced
+	Markers   []string `json:"markers,omitempty"`   // files that still hold a merge's conflict markers
 }
 
 // Ceiling is where a job is stopped. Zero is no limit.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/problem"
@@ -35,12 +36,12 @@ func (s *Store) PutJob(j Job) error {
 	if err != nil {
 		return err
 	}
-	err = s.exec(`INSERT INTO jobs (id, status, agent, branch, parent_id, story_id, owner_id, in_line, landed, public, private)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET status = excluded.status, in_line = excluded.in_line, landed = excluded.landed,
-			public = excluded.public, private = excluded.private`,
-		j.ID, j.Status, j.Agent, j.Branch, j.ParentID, j.StoryID, j.Private.Owner, j.Private.Owner == "" && !j.Private.Held,
-		j.LandedAt != nil, string(public), string(private))
+	err = s.exec(`INSERT INTO jobs (id, status, agent, branch, parent_id, story_id, owner_id, run_id, todo, in_line, landed, public, private)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET status = excluded.status, agent = excluded.agent, branch = excluded.branch,
+			in_line = excluded.in_line, landed = excluded.landed, public = excluded.public, private = excluded.private`,
+		j.ID, j.Status, j.Agent, j.Branch, j.ParentID, j.StoryID, j.Private.Owner, j.RunID, j.Private.Options.Todo,
+		j.Private.Owner == "" && !j.Private.Held && !j.Private.Waiting, j.LandedAt != nil, string(public), string(private))
 	if err != nil {
 		return fmt.Errorf("record %s: %w", j.ID, err)
 	}
@@ -99,7 +100,8 @@ type Filter struct {
 	Status  Status
 	Agent   string
 	Story   string
-	Current bool // leave out landed jobs, and those that a later job took over from
+	Current bool  // leave out landed jobs and runs, and jobs that a later one took over from
+	Before  int64 // only jobs whose Seq is lower, if it is not 0
 	Limit   int
 }
 
@@ -108,9 +110,13 @@ func (s *Store) Jobs(f Filter) ([]Job, error) {
 	if f.Limit == 0 {
 		f.Limit = -1
 	}
-	return s.jobs(`?1 IN ('', status) AND ?2 IN ('', agent) AND ?5 IN ('', story_id)
-		AND NOT (?3 AND (landed OR EXISTS (SELECT 1 FROM jobs later WHERE later.parent_id = jobs.id)))
-		ORDER BY seq DESC LIMIT ?4`, f.Status, f.Agent, f.Current, f.Limit, f.Story)
+	if f.Before == 0 {
+		f.Before = math.MaxInt64
+	}
+	return s.jobs(`seq < ?6 AND ?1 IN ('', status) AND ?2 IN ('', agent) AND ?5 IN ('', story_id)
+		AND NOT (?3 AND (landed OR EXISTS (SELECT 1 FROM jobs later WHERE later.parent_id = jobs.id)
+			OR EXISTS (SELECT 1 FROM runs WHERE runs.id = jobs.run_id AND runs.landed)))
+		ORDER BY seq DESC LIMIT ?4`, f.Status, f.Agent, f.Current, f.Limit, f.Story, f.Before)
 }
 
 // Rivals lists, oldest first, the jobs that can keep j from a slot: those
@@ -142,21 +148,4 @@ func (s *Store) HeldAhead(j Job) (ahead Job, found bool, err error) {
 		return Job{}, false, err
 	}
 	return jobs[0], true, err
-}
-
-// StoryUse adds up what a story's jobs have used so far.
-func (s *Store) StoryUse(story string) (tokens int64, usd float64, err error) {
-	jobs, err := s.jobs("story_id = ?", story)
-	for _, j := range jobs {
-		tokens, usd = tokens+j.Usage.Total(), usd+j.CostUSD
-	}
-	return tokens, usd, err
-}
-
-// Attempts lists an agent's latest finished jobs on one task, newest first,
-// leaving out those whose end was not its doing.
-func (s *Store) Attempts(agent, taskSHA256 string, limit int) ([]Job, error) {
-	return s.jobs(`agent = ? AND status NOT IN ('queued', 'running', 'cancelled') AND public ->> 'task_sha256' = ?
-		AND public ->> 'reason' NOT IN ('lost', 'setup')
-		ORDER BY seq DESC LIMIT ?`, agent, taskSHA256, limit)
 }

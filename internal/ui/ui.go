@@ -109,7 +109,10 @@ func (s *Screen) Fit(line string) string {
 
 // Table writes rows in aligned columns, under a header if there is one.
 // Each row is cut to the terminal's width.
-func (s *Screen) Table(header []string, rows [][]string) {
+func (s *Screen) Table(header []string, rows [][]string) { s.Printf("%s", s.Columns(header, rows)) }
+
+// Columns is the text that Table writes.
+func (s *Screen) Columns(header []string, rows [][]string) string {
 	if header != nil {
 		painted := make([]string, len(header))
 		for i, h := range header {
@@ -131,20 +134,25 @@ func (s *Screen) Table(header []string, rows [][]string) {
 		}
 		out.WriteString(s.Fit(strings.TrimRight(line.String(), " ")) + "\n")
 	}
-	s.Printf("%s", &out)
+	return out.String()
+}
+
+// Indent moves text right, wrapping it on a terminal.
+func (s *Screen) Indent(text string, by int) string {
+	if s.Width > 2*by {
+		text = wrap(text, s.Width-by)
+	}
+	margin := strings.Repeat(" ", by)
+	return margin + strings.ReplaceAll(text, "\n", "\n"+margin)
 }
 
 // Field writes a label and its value, which wraps under itself on a terminal.
 // An empty value writes nothing.
 func (s *Screen) Field(label, value string) {
 	const indent = 12
-	if value == "" {
-		return
+	if value != "" {
+		s.Printf("  %s %s\n", s.Paint(Dim, fmt.Sprintf("%-*s", indent-3, label)), s.Indent(value, indent)[indent:])
 	}
-	if s.Width > 2*indent {
-		value = wrap(value, s.Width-indent)
-	}
-	s.Printf("  %s%s\n", s.Paint(Dim, fmt.Sprintf("%-*s", indent-2, label)), strings.ReplaceAll(value, "\n", "\n"+strings.Repeat(" ", indent)))
 }
 
 // Number writes n with thousands separators.

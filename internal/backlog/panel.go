@@ -1,0 +1,54 @@
+package backlog
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/synlynk/synlynk/internal/docs"
+	"github.com/synlynk/synlynk/internal/plain"
+	"github.com/synlynk/synlynk/internal/project"
+)
+
+// Answer is what one agent of a panel said. Text is empty if it gave none.
+type Answer struct {
+	Agent   string `json:"agent"`
+	JobID   string `json:"job_id"`
+	Verdict string `json:"verdict"`
+	Text    string `json:"answer"`
+}
+
+// Panel is a question and its answers.
+type Panel struct {
+	ID, Question, Why string
+	Asked             time.Time
+	Answers           []Answer
+}
+
+// Minute writes a panel's answers to a file of their own, and the first line
+// of each to the project's memory, which every agent reads. Doing so twice adds nothing.
+func Minute(d project.Docs, p Panel) (file string, err error) {
+	day := p.Asked.Format(time.DateOnly)
+	file = d.Rel(project.PanelsDir, day+"-"+p.ID+".md")
+	text := "# Panel of " + day + "\n\n" + plain.Fenced(plain.Text(strings.TrimSpace(p.Question+"\n\n"+p.Why)), "text") + "\n"
+	var gists []string
+	for _, a := range p.Answers {
+		said := cmp.Or(plain.Text(a.Text), "(no answer: "+a.Verdict+")")
+		text += fmt.Sprintf("\n## %s (%s)\n\n%s\n", a.Agent, a.JobID, plain.Fenced(said, "text"))
+		gist, _, _ := strings.Cut(said, "\n")
+		gists = append(gists, a.Agent+": "+plain.Cut(plain.Line(gist), 160))
+	}
+	if err := d.Update(file, func(old string) (string, error) { return cmp.Or(old, text), nil }); err != nil {
+		return file, err
+	}
+	line := plain.Markdown(fmt.Sprintf("%s: A panel was asked, and its advice is not yet a decision: %s — %s (%s)",
+		day, plain.Cut(plain.Line(p.Question), 300), strings.Join(gists, "; "), file))
+	memory := d.Rel(project.MemoryFile)
+	return file, d.Update(memory, func(old string) (string, error) {
+		if strings.Contains(old, p.ID) {
+			return old, nil
+		}
+		return docs.AddDecision(memory, old, line)
+	})
+}

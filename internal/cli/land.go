@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/plain"
+	"github.com/synlynk/synlynk/internal/ui"
+)
+
+func (a *app) landCommand() *cobra.Command {
+	var o job.LandOptions
+	cmd := &cobra.Command{
+		Use:   "land (JOB | RUN)...",
+		Short: "Merge jobs into their base branch, if the merged result passes the verify command",
+		Long: `Merge each job or run into its base branch, in order. The merge is made and verified away from your checkout.
+On a conflict or a failure nothing changes, and your uncommitted edits are never overwritten.`,
+		Example: "  synlynk jobs land job-1a2b run-77c1",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) error {
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			report := a.renderLanding
+			if a.json {
+				report = func(job.Landing) {}
+			}
+			landings, err := js.Land(ctx, args, o, report)
+			if a.askTrust(err) {
+				landings, err = js.Land(ctx, args, o, report)
+			}
+			if err == nil {
+				err = a.show(struct {
+					Landings []job.Landing `json:"landings"`
+				}{landings}, func() {})
+			}
+			if err == nil && slices.ContainsFunc(landings, func(l job.Landing) bool { return !l.Landed }) {
+				return unhealthy
+			}
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&o.Into, "into", "", "land on `BRANCH` in place of the job's base")
+	verifyFlag(cmd, &o.Verify, "the job's own, else the verify setting")
+	cmd.Flags().BoolVar(&o.Force, "force", false, "also land work that did not complete, or whose base was rewritten; verify must still pass")
+	return cmd
+}
+
+func (a *app) renderLanding(l job.Landing) {
+	if l.Landed {
+		verified := "no verify command ran"
+		if l.Verify != nil {
+			verified = "verified"
+		}
+		if l.Detail != "" {
+			a.out.Printf("%s %s on %s. %s\n", l.ID, a.out.Paint(ui.Green, "landed"), plain.Line(l.Into), l.Detail)
+		} else {
+			a.out.Printf("%s %s on %s at %.12s (%s)\n", l.ID, a.out.Paint(ui.Green, "landed"), plain.Line(l.Into), l.Commit, verified)
+		}
+		return
+	}
+	a.err.Printf("%s %s %s\n", l.ID, a.err.Paint(ui.Red, "did not land:"), plain.Text(l.Detail))
+	if l.Verify != nil && !l.Verify.Passed() && l.Verify.Output != "" {
+		a.err.Printf("  %s\n", a.err.Paint(ui.Dim, strings.ReplaceAll(lastLines(l.Verify.Output, 15), "\n", "\n  ")))
+	}
+	if l.Hint != "" {
+		a.err.Printf("%s %s\n", a.err.Paint(ui.Dim, "hint:"), plain.Text(l.Hint))
+	}
+}
+
+func lastLines(text string, n int) string {
+	lines := strings.Split(text, "\n")
+	return strings.Join(lines[max(len(lines)-n, 0):], "\n")
+}
+
+func (a *app) reconcileCommand() *cobra.Command {
+	var o dispatchOptions
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "reconcile (JOB | RUN)",
+		Short: "Send work that cannot land back to its agent",
+		Long: `Merge the base, as it is now, into the job's branch, and have the agent resolve the conflicts or the failure.
+Landing the job afterwards lands the reconciled work.`,
+		Example: "  synlynk jobs reconcile job-1a2b --wait && synlynk jobs land job-1a2b",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) (err error) {
+			if o.Request, err = js.ReconcileRequest(args[0]); err != nil {
+				return err
+			}
+			o.Force = force
+			return a.dispatch(cmd, js, o)
+		}),
+	}
+	waitFlag(cmd, &o.wait)
+	forceFlag(cmd, &force)
+	return cmd
+}
+
+func (a *app) prCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:     "pr (JOB | RUN)",
+		Short:   "Push a job's branch and open a pull request through gh",
+		Example: "  synlynk jobs pr job-1a2b",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) error {
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			j, err := js.OpenPR(ctx, args[0], force)
+			if err != nil {
+				return err
+			}
+			return a.show(j, func() { a.out.Printf("%s\n", j.PRURL) })
+		}),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "also propose work that did not complete")
+	return cmd
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/synlynk/synlynk/internal/cost"
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/pipeline"
+	"github.com/synlynk/synlynk/internal/plain"
+	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/trio"
+	"github.com/synlynk/synlynk/internal/ui"
+)
+
+// stageState is a stage's verdict in its role's words.
+func stageState(screen *ui.Screen, s pipeline.Stage) string {
+	if s.Status != store.Completed {
+		return screen.Paint(statusStyle(s.Status), s.Job.Verdict())
+	}
+	switch {
+	case s.Outcome == trio.Rejected:
+		return screen.Paint(ui.Red, "rejected")
+	case s.Outcome == trio.Unclear:
+		return screen.Paint(ui.Yellow, "unclear")
+	case s.Role == trio.Verifier:
+		return screen.Paint(ui.Green, "approved")
+	case s.Verified != nil:
+		return screen.Paint(ui.Green, "verified")
+	}
+	return screen.Paint(ui.Green, "completed")
+}
+
+func stageName(s pipeline.Stage) string {
+	if s.Round > 1 {
+		return fmt.Sprint(s.Role, " ", s.Round)
+	}
+	return string(s.Role)
+}
+
+func stageRow(screen *ui.Screen, s pipeline.Stage) []string {
+	took := time.Duration(s.Seconds * float64(time.Second))
+	if s.Status == store.Running {
+		took += time.Since(*s.Job.StartedAt)
+	}
+	source := cost.Source(s.Job.CostSource)
+	if s.CostUSD > 0 && source == cost.None { // an earlier attempt's
+		source = cost.Priced
+	}
+	return []string{stageName(s), s.Agent, s.JobID, stageState(screen, s), price(s.CostUSD, source), ui.Span(took)}
+}
+
+func (a *app) renderRun(r pipeline.Report) {
+	out := a.out
+	out.Printf("%s  %s\n", out.Paint(ui.Bold, r.ID), out.Paint(statusStyle(r.Status), strings.TrimSuffix(string(r.Status)+"/"+r.Reason, "/")))
+	out.Field("detail", plain.Line(r.Detail))
+	out.Field("task", plain.Cut(plain.Line(r.Task), 400))
+	if r.Branch != "" {
+		out.Field("branch", r.Branch+", from "+plain.Line(r.Base))
+	}
+	if r.CostUSD > 0 {
+		out.Field("cost", ui.Dollars(r.CostUSD))
+	}
+	header := []string{"STAGE", "AGENT", "JOB", "STATUS", "COST", "TOOK"}
+	var rows [][]string
+	for _, s := range r.Stages {
+		row := stageRow(out, s)
+		if r.Kind == pipeline.Compare {
+			row = append(row[1:], fmt.Sprintf("+%d -%d in %s", s.Added, s.Removed, plain.Count(s.Files, "file")))
+			if s.JobID == r.Result {
+				row = append(row, out.Paint(ui.Green, "← recommended"))
+			}
+		}
+		rows = append(rows, row)
+	}
+	if r.Kind == pipeline.Compare {
+		header = append(header[1:], "DIFF")
+	}
+	out.Printf("\n")
+	a.table(header, rows, "No stage has begun.")
+	for i, s := range r.Stages {
+		if last := i == len(r.Stages)-1; r.Kind == pipeline.Panel || last && s.Role == trio.Verifier && s.Status == store.Completed {
+			out.Printf("\n")
+			out.Field(s.Agent, plain.Cut(plain.Text(cmp.Or(job.WithoutReceipt(s.Job.Result), s.Job.Detail)), 4000))
+		}
+	}
+	if r.Status == store.Completed && r.Result != "" && r.LandedAt == nil {
+		a.hint("read it with `synlynk jobs diff " + r.ID + "`, and land it with `synlynk jobs land " + r.ID + "`")
+	}
+}
+
+// runProgress shows a run as it goes: redrawn in place on a terminal, and elsewhere as a line for each change.
+type runProgress struct {
+	screen *ui.Screen
+	drawn  int
+	said   map[string]bool
+}
+
+func (p *runProgress) draw(r pipeline.Report) {
+	if !p.screen.Colored() {
+		p.say(r.ID + " is running")
+		for _, s := range r.Stages {
+			if s.Status != store.Queued || s.Job.Detail != "" {
+				p.say(strings.TrimSpace(fmt.Sprintf("%s (%s, %s): %s  %s", stageName(s), s.Agent, s.JobID, stageState(p.screen, s), plain.Line(s.Job.Detail))))
+			}
+		}
+		return
+	}
+	var rows [][]string
+	for _, s := range r.Stages[max(len(r.Stages)-12, 0):] {
+		row := stageRow(p.screen, s)
+		if !s.Status.Final() {
+			row = append(row, p.screen.Paint(ui.Dim, plain.Line(cmp.Or(s.Job.Detail, s.Job.LastAction))))
+		}
+		rows = append(rows, row)
+	}
+	frame := p.screen.Fit(p.screen.Paint(ui.Bold, r.ID)+"  "+plain.Line(r.Task)) + "\n" + p.screen.Columns(nil, rows)
+	p.screen.Printf("%s%s", p.eraser(), frame)
+	p.drawn = len(rows) + 1
+}
+
+func (p *runProgress) say(line string) {
+	if p.said == nil {
+		p.said = map[string]bool{}
+	}
+	if !p.said[line] {
+		p.screen.Printf("%s\n", line)
+	}
+	p.said[line] = true
+}
+
+func (p *runProgress) eraser() string {
+	if p.drawn == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\x1b[%dF\x1b[J", p.drawn)
+}
+
+func (p *runProgress) clear() { p.screen.Printf("%s", p.eraser()) }

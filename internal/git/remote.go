@@ -1,0 +1,55 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/proc"
+)
+
+// PushRemote is the remote to which git would push a branch that is based on base.
+func (r Repo) PushRemote(base string) (string, error) {
+	out, err := r.git().run("remote")
+	if err != nil {
+		return "", err
+	}
+	remotes := strings.Fields(out)
+	for _, key := range []string{"branch." + base + ".pushRemote", "remote.pushDefault", "branch." + base + ".remote"} {
+		if name, err := r.Config(key); err != nil || slices.Contains(remotes, name) {
+			return name, err
+		}
+	}
+	switch {
+	case slices.Contains(remotes, "origin"):
+		return "origin", nil
+	case len(remotes) == 1:
+		return remotes[0], nil
+	}
+	return "", problem.Refusal("no_remote", "this repository has no remote named origin").
+		Fix("add one with `git remote add origin URL`, or name one with `git config remote.pushDefault NAME`")
+}
+
+// Push makes a remote's branch hold a commit. It never forces, and never
+// prompts. The user's pre-push hook runs, since Git LFS uploads from it.
+func (r Repo) Push(ctx context.Context, remote, commit, branch string) error {
+	_, err := r.Network(ctx, "push", "--quiet", "--no-follow-tags", "--", remote, commit+":refs/heads/"+branch)
+	return err
+}
+
+// Network runs a git command that talks to a remote, and ends it, with its helpers, when ctx ends.
+func (r Repo) Network(ctx context.Context, args ...string) (string, error) {
+	cmd := exec.Command("git", args...)
+	cmd.Dir, cmd.Env = r.Top, r.Env.With("PWD", r.Top).With("GIT_TERMINAL_PROMPT", "0")
+	out, err := proc.Output(ctx, cmd, 1<<20, nil)
+	if err == nil && out.Code != 0 {
+		err = fmt.Errorf("%s (exit status %d)", strings.TrimSpace(out.Stderr), out.Code)
+	}
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w", args[0], err)
+	}
+	return out.Stdout, nil
+}

@@ -1,0 +1,241 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/git"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/safefile"
+	"github.com/synlynk/synlynk/internal/sentinel"
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+// LandOptions change how work is landed.
+type LandOptions struct {
+	Into   string  // a branch in place of the job's base
+	Verify *string // in place of the job's command or the setting; empty for none
+	// Force lands work that was not completed or approved, or whose base was rewritten. The verify command must still pass.
+	Force bool
+}
+
+// Landing is what became of one job or run.
+type Landing struct {
+	ID     string `json:"id"` // the run, or else the job
+	JobID  string `json:"job_id"`
+	Landed bool   `json:"landed"`
+	Into   string `json:"into"`
+	// Commit is where the branch stood afterwards.
+	Commit    string       `json:"commit"`
+	Code      string       `json:"code"` // why not, for scripts
+	Detail    string       `json:"detail"`
+	Hint      string       `json:"hint"`
+	Conflicts []string     `json:"conflicts"`
+	Verify    *store.Check `json:"verify"`
+}
+
+// maxLandTries bounds how often a land starts again because someone moved the branch meanwhile.
+const maxLandTries = 3
+
+// Land merges each job or run into its base, in order, and reports each as it
+// is decided. One that is refused changes nothing and does not stop the next.
+func (js *Jobs) Land(ctx context.Context, ids []string, o LandOptions, report func(Landing)) ([]Landing, error) {
+	if err := js.project.NeedRepo(); err != nil {
+		return nil, err
+	}
+	for _, id := range ids { // a mistyped id lands nothing
+		if _, _, err := js.named(id); err != nil {
+			return nil, err
+		}
+	}
+	d, err := js.project.Docs()
+	if err == nil {
+		err = js.project.Trusted(d.Settings.Grant)
+	}
+	if err != nil {
+		return nil, err
+	}
+	landings := []Landing{}
+	for _, id := range ids {
+		l := lander{Jobs: js, docs: d, LandOptions: o, Landing: Landing{ID: id, Conflicts: []string{}}}
+		err := l.land(ctx)
+		if ctx.Err() != nil && !l.Landed {
+			return landings, problem.Refusal("interrupted", "interrupted before %s landed; its base is as it was", l.ID).Fix("run the command again")
+		}
+		if err != nil {
+			l.Code, l.Detail = "failed", err.Error()
+		}
+		if known, ok := errors.AsType[*problem.Error](err); ok {
+			l.Code, l.Hint = known.Code, known.Hint
+		}
+		landings = append(landings, l.Landing)
+		report(l.Landing)
+	}
+	return landings, nil
+}
+
+// named finds a job, or a run and the job that holds its work. A run may have none.
+func (js *Jobs) named(id string) (j store.Job, run store.Run, err error) {
+	if !store.IsRun(id) {
+		if j, err = js.store.Job(id); err == nil && j.RunID != "" {
+			run, err = js.store.Run(j.RunID)
+		}
+	} else if run, err = js.store.Run(id); err == nil && run.Result != "" {
+		j, err = js.store.Job(run.Result)
+	}
+	return j, run, err
+}
+
+// deliverable finds the job whose work an id stands for now, and refuses work that is not ready.
+func (js *Jobs) deliverable(id string, force bool) (store.Job, error) {
+	j, run, err := js.named(id)
+	if err == nil && j.ID != "" {
+		j, err = js.Latest(j)
+	}
+	switch {
+	case err != nil, j.LandedAt != nil:
+		return j, err
+	case j.ID != "" && !j.Status.Final():
+		return j, busy(j)
+	case run.Status == store.Running && (j.ID == "" || !force):
+		return j, problem.Refusal("run_unfinished", "%s has not ended", run.ID).Fix("`synlynk run resume %s` waits for it", run.ID)
+	case j.ID == "" || j.Private.Options.ReadOnly || len(j.FilesChanged) == 0 && j.Private.Tip == cmp.Or(j.Private.Origin, j.BaseSHA) && !js.movedOn(j):
+		return j, problem.Refusal("nothing_to_land", "%s changed nothing", cmp.Or(j.ID, run.ID)).Fix("`synlynk jobs` lists what is ready to land")
+	case force:
+	case run.ID != "" && run.Status != store.Completed:
+		return j, problem.Refusal("not_completed", "%s ended %s", run.ID, run.Status).
+			Fix("see `synlynk run show %s`; --force takes its work as it is", run.ID)
+	case j.Status != store.Completed:
+		return j, problem.Refusal("not_completed", "%s ended %s", j.ID, j.Verdict()).
+			Fix("run `synlynk jobs retry %s`; --force takes its work as it is", j.ID)
+	}
+	return j, nil
+}
+
+// movedOn reports whether someone has committed to a job's branch since its verdict.
+func (js *Jobs) movedOn(j store.Job) bool {
+	tip, _ := js.project.Repo.Tip(j.Branch) // in doubt, nobody has
+	return tip != "" && tip != j.Private.Tip
+}
+
+func (js *Jobs) landLock() string { return filepath.Join(js.project.Local(), "land.lock") }
+
+// takeTurn waits until no other land is under way.
+func (js *Jobs) takeTurn(ctx context.Context) (safefile.Lock, error) {
+	for said := false; ; said = true {
+		lock, free, err := safefile.TryLock(js.landLock())
+		if free || err != nil {
+			return lock, err
+		}
+		if !said {
+			js.warn("another land is under way; this one waits its turn")
+		}
+		if err := safefile.AwaitReleaseContext(ctx, js.landLock()); err != nil {
+			return lock, err
+		}
+	}
+}
+
+func (l *lander) land(ctx context.Context) error {
+	lock, err := l.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	j, err := l.deliverable(l.ID, l.Force)
+	if l.JobID = j.ID; store.IsRun(l.ID) {
+		l.ID = cmp.Or(j.RunID, l.ID)
+	} else {
+		l.ID = cmp.Or(j.ID, l.ID)
+	}
+	if err != nil {
+		return err
+	}
+	l.job, l.Landing.Into = j, strings.TrimPrefix(cmp.Or(l.LandOptions.Into, j.Base), "refs/heads/")
+	if j.LandedAt != nil && l.LandOptions.Into == "" {
+		l.Landed, l.Detail = true, "It has landed before."
+		return nil
+	}
+	if l.work, err = l.workOf(j); err != nil {
+		return err
+	}
+	if l.work != j.Private.Tip {
+		l.warn(j.Branch + " has moved since the verdict, and lands as it is now")
+	}
+	for range maxLandTries {
+		if err = l.try(ctx); !errors.Is(err, git.ErrMoved) {
+			break
+		}
+	}
+	if errors.Is(err, git.ErrMoved) {
+		return problem.Refusal("base_moved", "%s moved each of %d times that the merge was verified", l.Landing.Into, maxLandTries).Fix("land again when it is quiet")
+	}
+	if err != nil {
+		return err
+	}
+	l.Landed = true
+	if err := l.markLanded(j); err != nil {
+		l.warn(fmt.Sprintf("%s has landed, but %v; land it again to put that right", j.ID, err))
+	}
+	return nil
+}
+
+// markLanded records that a job's work is in its base, and so is that of the
+// jobs that it was built on. The job's own row comes last, so that this is repeated if it is cut short.
+func (l *lander) markLanded(j store.Job) error {
+	for _, id := range j.Private.Options.After {
+		earlier, err := l.store.Job(id)
+		if err == nil {
+			earlier, err = l.Latest(earlier)
+		}
+		if err != nil {
+			return err
+		}
+		if earlier.LandedAt != nil || !earlier.Status.Final() || earlier.Private.Options.ReadOnly {
+			continue
+		}
+		if held, _ := l.project.Repo.Contains(l.Commit, earlier.Private.Tip); held { // in doubt it stays to be landed
+			if err := l.markLanded(earlier); err != nil {
+				return err
+			}
+		}
+	}
+	line, err := l.store.Ancestry(j)
+	if err != nil {
+		return err
+	}
+	var alerts []sentinel.Filter
+	for _, earlier := range line {
+		alerts = append(alerts, sentinel.Filter{Job: earlier.ID})
+	}
+	l.alarm().Clear(alerts...)
+	if err := l.tick(l.docs, j); err != nil {
+		return fmt.Errorf("its task could not be ticked: %w", err)
+	}
+	at := now()
+	return l.store.Atomically(func(tx *store.Store) error {
+		_, err := tx.UpdateJob(j.ID, func(j *store.Job) { j.LandedAt, j.LandRefusal = &at, nil })
+		if err == nil && j.RunID != "" {
+			_, err = tx.UpdateRun(j.RunID, func(r *store.Run) { r.LandedAt, r.Result = &at, j.ID })
+		}
+		return errors.Join(err, tx.PutEvent(event(j, store.EventLand, at, l.project.User())))
+	})
+}
+
+// recoverLanding clears up after a land that was killed.
+func (js *Jobs) recoverLanding() {
+	if _, err := os.Stat(js.landingMark()); err != nil {
+		return
+	}
+	if lock, free, _ := safefile.TryLock(js.landLock()); free { // else whoever holds it clears up
+		defer lock.Release()
+		if err := js.clearLanding(); err != nil {
+			js.warn("could not clear up after a land: " + err.Error())
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/backlog"
+	"github.com/synlynk/synlynk/internal/docs"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/project"
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+const codeQueuedBefore = "queued_before"
+
+// Queuing is what became of one open task of todo.md.
+type Queuing struct {
+	Task string `json:"task"`
+	// JobID is its job, from now or from before. It is empty in a dry run.
+	JobID string `json:"job_id"`
+	Agent string `json:"agent"`
+	New   bool   `json:"new"`
+}
+
+// todoKey names a task by its id, or else by its words.
+func todoKey(t docs.Task) string {
+	if t.ID != "" {
+		return "id:" + t.ID
+	}
+	return "text:" + digest(strings.Join(strings.Fields(t.Text), " "))
+}
+
+// queuedBefore finds the job that has a task. Ids are reused, so a landed job counts only if its text is the same.
+func queuedBefore(db *store.Store, key, taskSHA256 string) (store.Job, bool, error) {
+	jobs, err := db.ForTodo(key)
+	if len(jobs) == 0 {
+		return store.Job{}, false, err
+	}
+	latest := jobs[0]
+	line, err := db.Ancestry(latest)
+	return latest, latest.LandedAt == nil || line[len(line)-1].TaskSHA256 == taskSHA256, err
+}
+
+func admitTodo(tx *store.Store, j store.Job) error {
+	earlier, found, err := queuedBefore(tx, j.Private.Options.Todo, j.TaskSHA256)
+	if err == nil && found {
+		return problem.Refusal(codeQueuedBefore, "%s has this task", earlier.ID)
+	}
+	return err
+}
+
+// FromTodo dispatches each open task of todo.md that has no job yet, with its
+// notes and the tasks nested in it. It stops at the first refusal, and returns what it had done.
+func (js *Jobs) FromTodo(ctx context.Context, template Request) (done []Queuing, err error) {
+	d, err := js.project.Docs()
+	if err == nil {
+		err = d.NeedInit()
+	}
+	if err != nil {
+		return nil, err
+	}
+	rel := d.Rel(project.TodoFile)
+	f, err := d.Read(rel)
+	if err != nil {
+		return nil, err
+	}
+	todo, once := docs.ParseTodo(rel, f.Text), js.WarningOnce()
+	for _, flaw := range todo.Flaws {
+		js.warn(flaw.Error())
+	}
+	done = []Queuing{}
+	for _, task := range todo.In(docs.Open) {
+		if task.Depth > 0 || strings.TrimSpace(task.Text) == "" {
+			continue
+		}
+		r := template
+		_, notes, _ := strings.Cut(todo.Source(task), "\n")
+		if r.Task, r.Todo = strings.TrimSpace(task.Text+"\n"+notes), todoKey(task); strings.HasPrefix(task.ID, "story-") {
+			r.Story = task.ID
+		}
+		q, err := once.queueOnce(ctx, r)
+		if err != nil {
+			return done, err
+		}
+		q.Task = task.Text
+		done = append(done, q)
+	}
+	return done, nil
+}
+
+func (js *Jobs) queueOnce(ctx context.Context, r Request) (Queuing, error) {
+	if j, found, err := queuedBefore(js.store, r.Todo, digest(r.Task)); err != nil || found {
+		return Queuing{JobID: j.ID, Agent: j.Agent}, err
+	}
+	p, err := js.Plan(r)
+	if err != nil {
+		return Queuing{}, err
+	}
+	if r.DryRun {
+		return Queuing{Agent: p.Job.Agent, New: true}, p.Check()
+	}
+	j, err := js.Dispatch(ctx, p)
+	if known, ok := errors.AsType[*problem.Error](err); ok && known.Code == codeQueuedBefore { // by another command, just now
+		return js.queueOnce(ctx, r)
+	}
+	return Queuing{JobID: j.ID, Agent: j.Agent, New: true}, err
+}
+
+// tick marks a job's task done in todo.md, with the tasks nested in it. One that is no longer there needs no mark.
+func (js *Jobs) tick(d project.Docs, j store.Job) error {
+	key, rel := j.Private.Options.Todo, d.Rel(project.TodoFile)
+	if key == "" || !d.Initialized() {
+		return nil
+	}
+	err := d.Update(rel, func(text string) (string, error) {
+		open := docs.ParseTodo(rel, text).In(docs.Open)
+		inside := false
+		for _, task := range open { // a tick moves no byte, so each task's place holds
+			if task.Depth == 0 {
+				inside = todoKey(task) == key
+			}
+			if inside {
+				text = docs.ParseTodo(rel, text).Tick(task)
+			}
+		}
+		return text, nil
+	})
+	if _, missing := backlog.Find(d, backlog.Story, j.StoryID); err == nil && missing == nil {
+		_, err = backlog.Close(d, j.StoryID)
+	}
+	return err
+}

@@ -1,0 +1,95 @@
+package route
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// The roles.
+const (
+	Architect = "architect"
+	Builder   = "builder"
+	Verifier  = "verifier"
+)
+
+// claim is what the "roles" setting says of an agent and a role. Lower is better.
+type claim int
+
+const (
+	hasRole claim = iota
+	noRoles
+	otherRoles
+)
+
+func claimOf(roles []string, role string) claim {
+	// The second name of each is the Python synlynk's.
+	former := map[string]string{Architect: "architecture", Builder: "implement", Verifier: "review"}[role]
+	switch {
+	case slices.ContainsFunc(roles, func(r string) bool { return strings.EqualFold(r, role) || r != "" && strings.EqualFold(r, former) }):
+		return hasRole
+	case len(roles) == 0:
+		return noRoles
+	}
+	return otherRoles
+}
+
+// band is the agent's success rate in tenths, so that cost decides between
+// rates that are close. It starts from one pass and one failure, so a short record counts for little.
+func (c Candidate) band() int {
+	return int(math.Round(10 * float64(c.Record.Passed+1) / float64(c.Record.Judged+2)))
+}
+
+func (c Candidate) price() float64 { return *cmp.Or(c.Record.MeanUSD, new(math.Inf(1))) }
+
+// last orders false before true.
+func last(a, b bool) int {
+	rank := map[bool]int{true: 1}
+	return rank[a] - rank[b]
+}
+
+// order sorts candidates, keeping the order of equals, and gives each fit one its reason.
+func order(ranking []Candidate, role string) []Candidate {
+	slices.SortStableFunc(ranking, func(a, b Candidate) int {
+		return cmp.Or(
+			last(!a.Fit, !b.Fit),
+			last(!a.Fit && !a.Blocked, !b.Fit && !b.Blocked),
+			last(a.Blocked, b.Blocked),
+			last(a.Until.IsZero(), b.Until.IsZero()), a.Until.Compare(b.Until),
+			last(a.loggedOut, b.loggedOut),
+			cmp.Compare(a.claim, b.claim),
+			cmp.Compare(a.avoided, b.avoided),
+			cmp.Compare(b.band(), a.band()),
+			cmp.Compare(a.price(), b.price()),
+			cmp.Compare(a.Record.Unfinished, b.Record.Unfinished),
+		)
+	})
+	for i, c := range ranking {
+		if c.Fit {
+			ranking[i].Why = c.merits(role, i == 0 && (len(ranking) == 1 || !ranking[1].Fit))
+		}
+	}
+	return ranking
+}
+
+func (c Candidate) merits(role string, only bool) string {
+	var says []string
+	add := func(holds bool, format string, args ...any) {
+		if holds {
+			says = append(says, fmt.Sprintf(format, args...))
+		}
+	}
+	add(only, "the only fit agent")
+	add(c.Blocked, "%s", c.Why)
+	add(c.loggedOut, "it was not logged in last time")
+	add(c.claim == hasRole, "it has the %s role", role)
+	add(c.claim == otherRoles, "it has other roles")
+	add(c.avoided > 0, "it has another part in this run")
+	add(c.Record.Judged == 0, "no verified record yet")
+	add(c.Record.Judged > 0, "%d of %d recent jobs passed", c.Record.Passed, c.Record.Judged)
+	add(c.Record.MeanUSD != nil, "$%.4f a job", c.price())
+	add(c.Record.Unfinished > 0, "%d under way", c.Record.Unfinished)
+	return strings.Join(says, ", ")
+}

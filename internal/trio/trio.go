@@ -1,0 +1,136 @@
+// Package trio is the Architect, Build, Verify pipeline as a pure state
+// machine. It does no IO and reads no clock, so whoever drives it can replay
+// the finished stages after a crash and get the same next step.
+package trio
+
+import "fmt"
+
+// Role is a stage's part in a run.
+type Role string
+
+// The roles, in the order in which they first act.
+const (
+	Architect Role = "architect"
+	Builder   Role = "builder"
+	Verifier  Role = "verifier"
+)
+
+// Limits bound a run.
+type Limits struct {
+	MaxRounds int
+	MaxUSD    float64 // 0 is no limit
+}
+
+// Result is what a finished stage means for its run.
+type Result string
+
+// The results.
+const (
+	Passed    Result = "passed"    // there is a plan, the build was verified, or the review approves
+	Rejected  Result = "rejected"  // the build failed its checks, or the review says no
+	Unclear   Result = "unclear"   // the plan is empty, or the review gives no verdict
+	Broken    Result = "broken"    // the job did not get as far as an answer
+	Cancelled Result = "cancelled" // someone stopped it
+)
+
+// Outcome is one finished stage, with all its attempts.
+type Outcome struct {
+	Role   Role
+	Job    string // its last attempt
+	Result Result
+	// Reason is the job's, and Why a clause for a person. Both are empty if it passed.
+	Reason, Why string
+	CostUSD     float64
+}
+
+// Step is the next stage, or with an empty Role the end.
+type Step struct {
+	Role  Role
+	Round int // how many builds have begun, this one included
+	// Plan, Build and Findings are the places, from 1, of the stages that made
+	// the plan, made the latest build and rejected it. 0 is none.
+	Plan, Build, Findings int
+	// Remind says that the last review gave no verdict.
+	Remind  bool
+	LeftUSD float64 // of the ceiling, if there is one
+	End     End
+}
+
+// End is how a run ended.
+type End struct {
+	Status, Reason, Detail string
+	// Retry says that another attempt at the last stage could carry the run on.
+	Retry bool
+}
+
+// The statuses of a run that has ended.
+const (
+	StatusCompleted = "completed"
+	StatusFailed    = "failed"
+	StatusCancelled = "cancelled"
+)
+
+// The reasons for which a run fails, beside those of its jobs.
+const (
+	ReasonPlan    = "plan"
+	ReasonReview  = "review"
+	ReasonRounds  = "rounds"
+	ReasonCeiling = "ceiling"
+)
+
+// Next decides what follows the finished stages.
+func Next(limits Limits, stages []Outcome) Step {
+	step, spent := Step{Role: Architect}, 0.0
+	for i, stage := range stages {
+		if step.Role == "" {
+			break
+		}
+		step, spent = step.after(stage, i+1, limits), spent+stage.CostUSD
+	}
+	if step.Role == "" || limits.MaxUSD == 0 {
+		return step
+	}
+	if step.LeftUSD = limits.MaxUSD - spent; step.LeftUSD > 0 {
+		return step
+	}
+	if step.Role == Builder {
+		step.Round--
+	}
+	return step.fail(ReasonCeiling, false, "The run reached its ceiling of $%g ($%.4f spent) before the %s's turn", limits.MaxUSD, spent, step.Role)
+}
+
+// after is the step that follows s, which was the stage at place and ended as o says.
+func (s Step) after(o Outcome, place int, limits Limits) Step {
+	reminded := s.Remind
+	if s.Remind = false; o.Role == Builder {
+		s.Build = place
+	}
+	switch {
+	case o.Result == Cancelled:
+		s.Role, s.End = "", End{Status: StatusCancelled, Detail: fmt.Sprintf("The %s's job %s was cancelled", o.Role, o.Job), Retry: true}
+	case o.Result == Broken:
+		return s.fail(o.Reason, true, "The %s's job %s %s", o.Role, o.Job, o.Why)
+	case o.Result == Unclear && o.Role == Architect:
+		return s.fail(ReasonPlan, true, "The architect's job %s gave an empty plan, so nothing was built", o.Job)
+	case o.Result == Unclear && reminded:
+		return s.fail(ReasonReview, true, "The review gave no clear verdict, twice (last in %s), and that is not an approval", o.Job)
+	case o.Result == Unclear:
+		s.Remind = true
+	case o.Result == Rejected && s.Round >= limits.MaxRounds:
+		return s.fail(ReasonRounds, false, "Round %d of %d was rejected too: %s", s.Round, limits.MaxRounds, o.Why)
+	case o.Result == Rejected:
+		s.Role, s.Round, s.Findings = Builder, s.Round+1, place
+	case o.Role == Architect:
+		s.Role, s.Round, s.Plan = Builder, 1, place
+	case o.Role == Builder:
+		s.Role = Verifier
+	default:
+		s.Role, s.End = "", End{Status: StatusCompleted, Detail: fmt.Sprintf("It was approved in round %d", s.Round)}
+	}
+	return s
+}
+
+func (s Step) fail(reason string, retry bool, format string, args ...any) Step {
+	s.Role, s.End = "", End{Status: StatusFailed, Reason: reason, Detail: fmt.Sprintf(format, args...), Retry: retry}
+	return s
+}
