@@ -31,12 +31,23 @@ linters:
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/cli$, desc: &up "imports never point up; see docs/architecture.md"}
             - {pkg: github.com/synlynk/synlynk/internal/ui$, desc: *up}
+        surfaces:
+          list-mode: lax
+          files:
+            - $all
+            - "!${base-path}/{cmd,e2e,bench,examples}/**"
+            - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet}/**"
+          deny:
+            - {pkg: github.com/synlynk/synlynk/internal/web$, desc: *up}
+            - {pkg: github.com/synlynk/synlynk/internal/observatory$, desc: *up}
+            - {pkg: github.com/synlynk/synlynk/internal/mcp$, desc: *up}
+            - {pkg: github.com/synlynk/synlynk/internal/fleet, desc: *up}
         composites:
           list-mode: lax
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board}/**"
+            - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet,health,checkup,selftest,trial,demo,agent,pipeline,board}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/conformance$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/health$, desc: *up}
@@ -52,7 +63,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch}/**"
+            - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/job$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/wrap$, desc: *up}
@@ -65,7 +76,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters}/**"
+            - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/route$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/briefing$, desc: *up}
@@ -76,7 +87,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat}/**"
+            - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/compat$, desc: *up}
         harnesses:
@@ -84,7 +95,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry}/**"
+            - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/harness$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/acpclient$, desc: *up}
@@ -100,7 +111,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry,docs,managed,store,project}/**"
+            - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry,docs,managed,store,project}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/docs$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/managed$, desc: *up}
@@ -111,7 +122,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,e2e,bench,examples,conformance,adapter,modeltest}/**"
-            - "!${base-path}/internal/{cli,ui,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry,docs,managed,store,project,hub,host,minichat}/**"
+            - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet,health,checkup,selftest,trial,demo,agent,pipeline,board,job,wrap,checkpoint,watch,setup,scratch,route,briefing,mini,adapters,compat,harness,acpclient,joblog,sentinel,alarm,cost,backlog,telemetry,docs,managed,store,project,hub,host,minichat}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/adapter$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/modeltest$, desc: *up}

@@ -9,6 +9,7 @@ import (
 	"github.com/synlynk/synlynk/internal/briefing"
 	"github.com/synlynk/synlynk/internal/checkpoint"
 	"github.com/synlynk/synlynk/internal/plain"
+	"github.com/synlynk/synlynk/internal/problem"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/ui"
 )
@@ -21,7 +22,7 @@ func (a *app) contextCommand() *cobra.Command {
 		Example: "  synlynk context\n  synlynk context --mode task",
 		Args:    cobra.NoArgs,
 		RunE: a.withDocs(func(d project.Docs, _ *cobra.Command, _ []string) error {
-			if err := oneOf("--mode", mode, briefing.Task, briefing.Full); err != nil {
+			if err := problem.OneOf("--mode", mode, briefing.Task, briefing.Full); err != nil {
 				return err
 			}
 			c := briefing.Build(d, mode, nil, time.Now())

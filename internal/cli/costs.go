@@ -28,7 +28,7 @@ func (a *app) costsCommand() *cobra.Command {
 		Example: "  synlynk costs --by agent --since 2026-12-01\n  synlynk costs --csv > costs.csv",
 		Args:    cobra.NoArgs,
 		RunE: a.withDocs(func(d project.Docs, cmd *cobra.Command, _ []string) error {
-			if err := oneOf("--by", by, cost.ByDay, cost.ByAgent, cost.ByModel, cost.ByStory); err != nil {
+			if err := problem.OneOf("--by", by, cost.ByDay, cost.ByAgent, cost.ByModel, cost.ByStory); err != nil {
 				return err
 			}
 			from, err := markdown.FindDate(since)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,17 +12,6 @@ import (
 
 func trimmed(list []string) []string {
 	return strings.FieldsFunc(strings.ReplaceAll(strings.Join(list, ","), ", ", ","), func(r rune) bool { return r == ',' })
-}
-
-func oneOf[T ~string](flag string, value T, allowed ...T) error {
-	if slices.Contains(allowed, value) {
-		return nil
-	}
-	names := make([]string, len(allowed))
-	for i, v := range allowed {
-		names[i] = string(v)
-	}
-	return problem.Input("usage", "%s cannot be %q", flag, value).Fix("use one of %s", strings.Join(names, ", "))
 }
 
 func positive(cmd *cobra.Command, flag string, d time.Duration) error {

@@ -27,10 +27,10 @@ func (s *stageFlags) add(cmd *cobra.Command, o *store.Options) {
 }
 
 func (s *stageFlags) complete(cmd *cobra.Command, o *store.Options) error {
-	if err := oneOf("--approve", s.approve, "edits", "all"); err != nil {
+	if err := problem.OneOf("--approve", s.approve, "edits", "all"); err != nil {
 		return err
 	}
-	if err := oneOf("--context-mode", briefing.Mode(o.Context), briefing.None, briefing.Task, briefing.Full); err != nil {
+	if err := problem.OneOf("--context-mode", briefing.Mode(o.Context), briefing.None, briefing.Task, briefing.Full); err != nil {
 		return err
 	}
 	if o.ApproveAll, o.Scope = s.approve == "all", trimmed(o.Scope); len(o.Scope) == 0 {

@@ -38,7 +38,7 @@ func (a *app) jobsCommand() *cobra.Command {
 				return a.showJob(js, summary)
 			}
 			if filter.Status != "" {
-				if err := oneOf("--status", filter.Status, store.Statuses()...); err != nil {
+				if err := problem.OneOf("--status", filter.Status, store.Statuses()...); err != nil {
 					return err
 				}
 			}

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -19,23 +17,15 @@ func (a *app) report(err error) int {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	known, ok := errors.AsType[*problem.Error](err)
-	if !ok {
-		known = &problem.Error{Code: "failed", Refused: true}
-	}
+	known := problem.Of(err)
 	a.err.Printf("%s %s\n", a.err.Paint(ui.Red, "synlynk:"), plain.Text(err.Error()))
 	if known.Hint != "" {
 		a.err.Printf("%s %s\n", a.err.Paint(ui.Dim, "hint:"), plain.Text(known.Hint))
 	}
 	if a.json {
-		type failure struct {
-			Code    string `json:"code"`
-			Message string `json:"message"`
-			Hint    string `json:"hint"`
-		}
 		_ = a.emit(struct { // the error has been given on stderr
-			Error failure `json:"error"`
-		}{failure{known.Code, err.Error(), known.Hint}})
+			Error problem.Report `json:"error"`
+		}{known})
 	}
 	if known.Refused {
 		return 1
@@ -45,14 +35,7 @@ func (a *app) report(err error) int {
 
 // emit prints a struct as the command's JSON object, under the schema version.
 func (a *app) emit(object any) error {
-	var body bytes.Buffer
-	enc := json.NewEncoder(&body)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(object); err != nil {
-		return err
-	}
-	a.out.Printf(`{"schema_version":1,%s`, body.Bytes()[1:])
-	return a.out.Err()
+	return plain.WriteJSON(a.out, object)
 }
 
 // show prints object with --json, and otherwise calls render.

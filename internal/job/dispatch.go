@@ -60,6 +60,15 @@ func (p *Plan) Check() error {
 	return nil
 }
 
+// Submit plans a request and dispatches it.
+func (js *Jobs) Submit(ctx context.Context, r Request) (store.Job, error) {
+	p, err := js.Plan(r)
+	if err != nil {
+		return store.Job{}, err
+	}
+	return js.Dispatch(ctx, p)
+}
+
 // Dispatch runs the preflight and the gate, records the job and starts its supervisor. It
 // returns at once. A refusal leaves no row, branch or folder.
 func (js *Jobs) Dispatch(ctx context.Context, p *Plan) (store.Job, error) {

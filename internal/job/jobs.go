@@ -77,6 +77,11 @@ func (js *Jobs) Store() *store.Store { return js.store }
 // Close closes the database.
 func (js *Jobs) Close() error { return js.store.Close() }
 
+// Fork is the same jobs for another goroutine, with its own warnings. It shares the database, and is not closed.
+func (js *Jobs) Fork(warn func(string)) *Jobs {
+	return &Jobs{project: js.project, store: js.store, warn: warn}
+}
+
 // WarningOnce is the same jobs, less the warnings that have been given already.
 func (js *Jobs) WarningOnce() *Jobs {
 	once, given := *js, map[string]bool{}

@@ -166,10 +166,7 @@ func (rs Runs) dispatch(ctx context.Context, r Report, request job.Request) erro
 	if request.Stage == 0 {
 		request.Stage = len(r.Stages) + 1
 	}
-	plan, err := rs.jobs.Plan(request)
-	if err == nil {
-		_, err = rs.jobs.Dispatch(ctx, plan)
-	}
+	_, err := rs.jobs.Submit(ctx, request)
 	return err
 }
 

@@ -1,7 +1,12 @@
 // Package problem carries failures that the user can fix, each with its fix.
 package problem
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // Error is a failure with a stable code and the next thing to do.
 type Error struct {
@@ -29,4 +34,33 @@ func Refusal(code, format string, args ...any) *Error {
 func (e *Error) Fix(format string, args ...any) *Error {
 	e.Hint = fmt.Sprintf(format, args...)
 	return e
+}
+
+// OneOf refuses a value that is not among those allowed. name is its flag or field.
+func OneOf[T ~string](name string, value T, allowed ...T) error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	names := make([]string, len(allowed))
+	for i, v := range allowed {
+		names[i] = string(v)
+	}
+	return Input("usage", "%s cannot be %q", name, value).Fix("use one of %s", strings.Join(names, ", "))
+}
+
+// Report is a failure as JSON gives it.
+type Report struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+	// Refused is also true of a failure that nobody foresaw.
+	Refused bool `json:"-"`
+}
+
+// Of reports any error.
+func Of(err error) Report {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return Report{known.Code, err.Error(), known.Hint, known.Refused}
+	}
+	return Report{Code: "failed", Message: err.Error(), Refused: true}
 }
