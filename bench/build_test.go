@@ -6,9 +6,11 @@
 package bench
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/synlynk/synlynk/e2e/rig"
@@ -20,6 +22,15 @@ func newProject(b *testing.B, files map[string]string) *rig.Project {
 	p := rig.New(b, files)
 	build(p, "synlynk", "../cmd/synlynk")
 	return p
+}
+
+// sourceTree is n files of about 2 KB, twenty to a folder.
+func sourceTree(n int) map[string]string {
+	files := map[string]string{}
+	for i := range n {
+		files[fmt.Sprintf("pkg%02d/file%03d.txt", i/20, i)] = strings.Repeat(fmt.Sprintf("A line of file %d.\n", i), 100)
+	}
+	return files
 }
 
 // build puts a Go program on the project's PATH.

@@ -2,11 +2,9 @@ package bench
 
 import (
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/synlynk/synlynk/e2e/rig"
@@ -62,11 +60,7 @@ git -c user.name=Bench -c user.email=bench@example.com commit --quiet --message=
 // BenchmarkDispatchWait times a whole job that writes one file, in a
 // repository of 1,000, against a shell script that does the same git work.
 func BenchmarkDispatchWait(b *testing.B) {
-	files := map[string]string{}
-	for i := range 1000 {
-		files[fmt.Sprintf("pkg%02d/file%03d.txt", i/20, i)] = strings.Repeat(fmt.Sprintf("A line of file %d.\n", i), 100)
-	}
-	p := newProject(b, files)
+	p := newProject(b, sourceTree(1000))
 	p.StandIn("writer", "text", "receipt; echo made > made.txt")
 	p.Script("by-hand", byHand)
 
