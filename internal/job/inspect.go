@@ -93,10 +93,16 @@ func (js *Jobs) Events(ctx context.Context, j store.Job, follow bool, emit func(
 	reader := joblog.NewReader(js.folder(j.ID), baseline(j).NewDecoder())
 	defer reader.Close()
 	return js.tail(ctx, j, follow, func(ended bool) error {
+		for more := true; more; { // a long log must not outlast its reader's interest
+			var err error
+			if more, err = reader.Step(emit); err != nil || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
+			}
+		}
 		if ended {
 			return reader.Finish(emit)
 		}
-		return reader.CatchUp(emit)
+		return nil
 	})
 }
 
