@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,13 +19,44 @@ func boardHeader() []string {
 	return []string{"JOB", "AGENT", "STATUS", "FILES", "COST", "AGE", "TASK"}
 }
 
-func boardRow(screen *ui.Screen, item board.Item) []string {
+func boardRow(screen *ui.Screen, item board.Item, now time.Time) []string {
 	files := "-"
 	if item.Status.Final() {
 		files = fmt.Sprint(item.Files)
 	}
 	return []string{item.ID, item.Agent, screen.Paint(laneStyle(item.Lane), item.State), files, price(item.CostUSD, item.CostSource),
-		ui.Span(time.Since(item.CreatedAt)), plain.Cut(plain.Line(item.Task), 80)}
+		ui.Age(now.Sub(item.CreatedAt)), plain.Cut(plain.Line(item.Task), max(screen.Width, 80))}
+}
+
+// narrow is the width under which a terminal gives the column of files to the task.
+const narrow = 100
+
+// boardTable is the items' rows, aligned under one header.
+func boardTable(screen *ui.Screen, items []board.Item, now time.Time) (header string, rows []string) {
+	cells := [][]string{boardHeader()}
+	for _, item := range items {
+		cells = append(cells, boardRow(screen, item, now))
+	}
+	if files := slices.Index(cells[0], "FILES"); screen.Terminal() && screen.Width < narrow {
+		for i, row := range cells {
+			cells[i] = slices.Delete(row, files, files+1)
+		}
+	}
+	lines := strings.Split(screen.Columns(cells[0], cells[1:]), "\n")
+	return lines[0], lines[1:len(cells)]
+}
+
+// laneHeading is the heading that goes above an item, which is empty unless it is the first of its lane.
+func laneHeading(screen *ui.Screen, items []board.Item, i int) string {
+	lane := items[i].Lane
+	if i > 0 && items[i-1].Lane == lane {
+		return ""
+	}
+	count := 0
+	for i+count < len(items) && items[i+count].Lane == lane {
+		count++
+	}
+	return screen.Paint(ui.Bold, fmt.Sprintf("%s (%d)", lane.Title(), count))
 }
 
 // renderBoard is one table, with a heading for each lane and a note under each item that needs one.
@@ -33,21 +65,17 @@ func (a *app) renderBoard(items []board.Item) {
 		a.out.Printf("%s\n", noJobs)
 		return
 	}
-	rows, count := make([][]string, len(items)), map[board.Lane]int{}
-	var ready []string
+	header, rows := boardTable(a.out, items, time.Now())
+	a.out.Printf("%s\n", header)
+	var ready []string // oldest first
 	for i, item := range items {
-		rows[i] = boardRow(a.out, item)
-		if count[item.Lane]++; item.Lane == board.Ready {
-			ready = append([]string{item.ID}, ready...)
+		if item.Lane == board.Ready {
+			ready = slices.Insert(ready, 0, item.ID)
 		}
-	}
-	lines := strings.SplitAfter(a.out.Columns(boardHeader(), rows), "\n")
-	a.out.Printf("%s", lines[0])
-	for i, item := range items {
-		if i == 0 || item.Lane != items[i-1].Lane {
-			a.out.Printf("\n%s\n", a.out.Paint(ui.Bold, fmt.Sprintf("%s (%d)", item.Lane.Title(), count[item.Lane])))
+		if heading := laneHeading(a.out, items, i); heading != "" {
+			a.out.Printf("\n%s\n", heading)
 		}
-		a.out.Printf("%s", lines[i+1])
+		a.out.Printf("%s\n", rows[i])
 		if note := plain.Line(item.Note); note != "" && item.Lane == board.Underway {
 			a.out.Printf("%s\n", a.out.Fit(a.out.Paint(ui.Dim, "  "+note)))
 		} else if note != "" && (item.Lane != board.Settled || item.Job.PRURL != "") {

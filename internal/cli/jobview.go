@@ -60,7 +60,7 @@ func tokens(t usage.Tokens) string {
 func (a *app) renderJobs(jobs []store.Job, empty string) {
 	rows := make([][]string, len(jobs))
 	for i, j := range jobs {
-		rows[i] = boardRow(a.out, board.OfJob(j, nil))
+		rows[i] = boardRow(a.out, board.OfJob(j, nil), time.Now())
 		rows[i][2] = a.status(j)
 	}
 	a.table(boardHeader(), rows, empty)
@@ -148,24 +148,27 @@ func pathList(paths []string) string {
 	return strings.Join(lines, "\n")
 }
 
+func diffStyle(line string) ui.Style {
+	switch {
+	case strings.HasPrefix(line, "diff "), strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
+		return ui.Bold
+	case line[0] == '+':
+		return ui.Green
+	case line[0] == '-':
+		return ui.Red
+	case line[0] == '@':
+		return ui.Cyan
+	}
+	return ui.Normal
+}
+
 func (a *app) renderDiff(patch string) {
 	if patch == "" {
 		a.out.Printf("No changes.\n")
 	}
 	var text strings.Builder
 	for line := range strings.Lines(patch) {
-		style := ui.Normal
-		switch {
-		case strings.HasPrefix(line, "diff "), strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
-			style = ui.Bold
-		case line[0] == '+':
-			style = ui.Green
-		case line[0] == '-':
-			style = ui.Red
-		case line[0] == '@':
-			style = ui.Cyan
-		}
-		text.WriteString(a.out.Paint(style, plain.Text(strings.TrimSuffix(line, "\n"))) + "\n")
+		text.WriteString(a.out.Paint(diffStyle(line), plain.Text(strings.TrimSuffix(line, "\n"))) + "\n")
 	}
 	a.out.Printf("%s", &text)
 }

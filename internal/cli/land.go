@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -50,15 +51,7 @@ On a conflict or a failure nothing changes, and your uncommitted edits are never
 
 func (a *app) renderLanding(l job.Landing) {
 	if l.Landed {
-		verified := "no verify command ran"
-		if l.Verify != nil {
-			verified = "verified"
-		}
-		if l.Detail != "" {
-			a.out.Printf("%s %s on %s. %s\n", l.ID, a.out.Paint(ui.Green, "landed"), plain.Line(l.Into), l.Detail)
-		} else {
-			a.out.Printf("%s %s on %s at %.12s (%s)\n", l.ID, a.out.Paint(ui.Green, "landed"), plain.Line(l.Into), l.Commit, verified)
-		}
+		a.out.Printf("%s %s %s\n", l.ID, a.out.Paint(ui.Green, "landed"), landedOn(l))
 		return
 	}
 	a.err.Printf("%s %s %s\n", l.ID, a.err.Paint(ui.Red, "did not land:"), plain.Text(l.Detail))
@@ -68,6 +61,18 @@ func (a *app) renderLanding(l job.Landing) {
 	if l.Hint != "" {
 		a.err.Printf("%s %s\n", a.err.Paint(ui.Dim, "hint:"), plain.Text(l.Hint))
 	}
+}
+
+// landedOn says where work landed, and on what evidence.
+func landedOn(l job.Landing) string {
+	if l.Detail != "" {
+		return "on " + plain.Line(l.Into) + ". " + l.Detail
+	}
+	verified := "no verify command ran"
+	if l.Verify != nil {
+		verified = "verified"
+	}
+	return fmt.Sprintf("on %s at %.12s (%s)", plain.Line(l.Into), l.Commit, verified)
 }
 
 func lastLines(text string, n int) string {

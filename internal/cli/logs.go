@@ -38,7 +38,7 @@ func (a *app) logsCommand() *cobra.Command {
 			case raw:
 				return js.RawLog(cmd.Context(), j, follow, a.out, a.err)
 			}
-			view := logView{out: a.out}
+			view := logView{write: func(style ui.Style, text string) { a.out.Printf("%s", a.out.Paint(style, text)) }}
 			if err := js.Events(cmd.Context(), j, follow, view.add); err != nil {
 				return err
 			}
@@ -72,7 +72,7 @@ func (a *app) logsAsJSON(cmd *cobra.Command, js *job.Jobs, j store.Job, follow b
 
 // logView renders events as a readable transcript.
 type logView struct {
-	out     *ui.Screen
+	write   func(ui.Style, string)
 	midLine bool
 	kind    harness.Kind // of the latest text
 	spoke   bool
@@ -80,14 +80,15 @@ type logView struct {
 
 func (v *logView) endLine() {
 	if v.midLine {
-		v.out.Printf("\n")
+		v.write(ui.Normal, "\n")
 	}
 	v.midLine = false
 }
 
 func (v *logView) line(style ui.Style, text string) {
 	v.endLine()
-	v.out.Printf("%s\n", v.out.Paint(style, text))
+	v.write(style, text)
+	v.write(ui.Normal, "\n")
 }
 
 func (v *logView) text(style ui.Style, e harness.Event) {
@@ -98,7 +99,7 @@ func (v *logView) text(style ui.Style, e harness.Event) {
 	if !e.Delta || e.Kind != v.kind {
 		v.endLine()
 	}
-	v.out.Printf("%s", v.out.Paint(style, text))
+	v.write(style, text)
 	v.kind, v.midLine = e.Kind, !strings.HasSuffix(text, "\n")
 }
 

@@ -133,7 +133,6 @@ func (a *app) startRun(cmd *cobra.Command, js *job.Jobs, r pipeline.Request) (pi
 
 // awaitRun shows a run's progress until it ends.
 func (a *app) awaitRun(cmd *cobra.Command, js *job.Jobs, r pipeline.Report) (pipeline.Report, error) {
-	a.hint("Ctrl-C leaves it running")
 	progress := runProgress{screen: a.err}
 	defer progress.clear()
 	return pipeline.Of(js).Wait(cmd.Context(), r.ID, progress.draw)

@@ -87,9 +87,11 @@ func (a *app) renderRun(r pipeline.Report) {
 		}
 	}
 	if r.Status == store.Completed && r.Result != "" && r.LandedAt == nil {
-		a.hint("read it with `synlynk jobs diff " + r.ID + "`, and land it with `synlynk jobs land " + r.ID + "`")
+		a.hint("\nto read it: synlynk jobs diff " + r.ID + "\nto land it: synlynk jobs land " + r.ID)
 	}
 }
+
+const leavesRunning = "Ctrl-C leaves it running"
 
 // runProgress shows a run as it goes: redrawn in place on a terminal, and elsewhere as a line for each change.
 type runProgress struct {
@@ -100,7 +102,9 @@ type runProgress struct {
 
 func (p *runProgress) draw(r pipeline.Report) {
 	if !p.screen.Colored() {
-		p.say(r.ID + " is running")
+		if p.say(r.ID + " is running"); p.screen.Terminal() {
+			p.say(leavesRunning)
+		}
 		for _, s := range r.Stages {
 			if s.Status != store.Queued || s.Job.Detail != "" {
 				p.say(strings.TrimSpace(fmt.Sprintf("%s (%s, %s): %s  %s", stageName(s), s.Agent, s.JobID, stageState(p.screen, s), plain.Line(s.Job.Detail))))
@@ -117,8 +121,8 @@ func (p *runProgress) draw(r pipeline.Report) {
 		rows = append(rows, row)
 	}
 	frame := p.screen.Fit(p.screen.Paint(ui.Bold, r.ID)+"  "+plain.Line(r.Task)) + "\n" + p.screen.Columns(nil, rows)
-	p.screen.Printf("%s%s", p.eraser(), frame)
-	p.drawn = len(rows) + 1
+	p.screen.Printf("%s%s%s\n", p.eraser(), frame, p.screen.Fit(p.screen.Paint(ui.Dim, leavesRunning)))
+	p.drawn = len(rows) + 2
 }
 
 func (p *runProgress) say(line string) {

@@ -2,6 +2,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -20,35 +21,46 @@ type Style string
 
 // The styles. They use the terminal's own palette, so they suit light and dark themes.
 const (
-	Normal Style = ""
-	Bold   Style = "1"
-	Dim    Style = "2"
-	Red    Style = "31"
-	Green  Style = "32"
-	Yellow Style = "33"
-	Cyan   Style = "36"
+	Normal  Style = ""
+	Bold    Style = "1"
+	Dim     Style = "2"
+	Reverse Style = "7"
+	Red     Style = "31"
+	Green   Style = "32"
+	Yellow  Style = "33"
+	Cyan    Style = "36"
 )
 
 // Screen is one output stream. It keeps its first write error for Err.
 type Screen struct {
-	w     io.Writer
-	err   error
-	color bool
+	w              io.Writer
+	err            error
+	fd             int
+	color, redraws bool
 	// Width is the terminal's, or 0 when the stream is not one.
 	Width int
 }
 
 // New wraps a stream.
 func New(f *os.File, env proc.Env) *Screen {
-	s := &Screen{w: f}
-	if width, _, err := term.GetSize(int(f.Fd())); err == nil {
-		if s.Width = width; width == 0 {
-			s.Width = 80
-		}
-		s.color = env.Get("NO_COLOR") == "" && env.Get("TERM") != "dumb"
-	}
+	s := &Screen{w: f, fd: int(f.Fd())}
+	s.Measure()
+	s.redraws = s.Terminal() && env.Get("TERM") != "dumb"
+	s.color = s.redraws && env.Get("NO_COLOR") == ""
 	return s
 }
+
+// Measure reads a terminal's size into Width, and returns its height. One that gives no size is taken for 80 by 24.
+func (s *Screen) Measure() (height int) {
+	width, height, err := term.GetSize(s.fd)
+	if err == nil {
+		s.Width = cmp.Or(width, 80)
+	}
+	return cmp.Or(max(height, 0), 24)
+}
+
+// Redraws reports whether the stream lets the cursor be moved.
+func (s *Screen) Redraws() bool { return s.redraws }
 
 // Terminal reports whether the stream is a terminal.
 func (s *Screen) Terminal() bool { return s.Width > 0 }
@@ -183,6 +195,20 @@ func Span(d time.Duration) string {
 		return fmt.Sprintf("%dm%02ds", s/60, s%60)
 	case s < 48*3600:
 		return fmt.Sprintf("%dh%02dm", s/3600, s%3600/60)
+	default:
+		return fmt.Sprintf("%dd", s/86400)
+	}
+}
+
+// Age writes how old something is, in one whole unit.
+func Age(d time.Duration) string {
+	switch s := max(int(d.Seconds()), 0); {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm", s/60)
+	case s < 48*3600:
+		return fmt.Sprintf("%dh", s/3600)
 	default:
 		return fmt.Sprintf("%dd", s/86400)
 	}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/synlynk/synlynk/internal/board"
+	"github.com/synlynk/synlynk/internal/plain"
+	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/ui"
+)
+
+// frame lays the view out in exactly height lines, scrolling as it must to show the selection.
+func (s *liveState) frame(screen *ui.Screen, height int, now time.Time) []string {
+	panel := s.panel(screen, height)
+	room := max(height-len(panel)-3, 1)
+	var title, position string
+	var body []string
+	if s.reading.verb != "" {
+		title, body, position = s.pagerBody(screen, room)
+	} else {
+		title = s.summary(screen)
+		body, position = s.listBody(screen, room, now)
+	}
+	rule := strings.Repeat("─", max(screen.Width-len(position)-2, 0)) + position + "──"
+	lines := slices.Concat([]string{title}, body, make([]string, max(room-len(body), 0)), []string{screen.Paint(ui.Dim, rule)}, panel, []string{s.legend(screen)})
+	return lines[max(len(lines)-height, 0):]
+}
+
+func (s *liveState) summary(screen *ui.Screen) string {
+	parts := []string{screen.Paint(ui.Bold, "synlynk jobs")}
+	if only := plain.Line(s.filter.Agent + " " + string(s.filter.Status)); only != "" {
+		parts[0] += " (" + only + ")"
+	}
+	count, usd := map[board.Lane]int{}, 0.0
+	for _, item := range s.items {
+		count[item.Lane]++
+		usd += item.CostUSD
+	}
+	words := map[board.Lane]string{board.Ready: "ready", board.Decision: "to decide", board.Underway: "under way"}
+	for _, lane := range board.Lanes() {
+		if count[lane] > 0 && words[lane] != "" {
+			parts = append(parts, screen.Paint(laneStyle(lane), fmt.Sprint(count[lane], " ", words[lane])))
+		}
+	}
+	if usd > 0 {
+		parts = append(parts, ui.Dollars(usd))
+	}
+	return strings.Join(parts, screen.Paint(ui.Dim, " · "))
+}
+
+func (s *liveState) emptyBody(screen *ui.Screen) []string {
+	switch {
+	case !s.loaded:
+		return nil
+	case s.filter != store.Filter{}:
+		return []string{"", "  No job matches the filter. One will appear here as soon as it does."}
+	}
+	return []string{"", "  No jobs. Start one in another terminal, and it will appear here:", "",
+		screen.Paint(ui.Cyan, `    synlynk dispatch --task "fix the flaky test"`),
+		screen.Paint(ui.Cyan, `    synlynk run "add a --json flag to export"`),
+		screen.Paint(ui.Cyan, `    synlynk dispatch --from-todo`)}
+}
+
+func (s *liveState) listBody(screen *ui.Screen, room int, now time.Time) (body []string, position string) {
+	if len(s.items) == 0 {
+		body = s.emptyBody(screen)
+		return body[:min(len(body), room)], ""
+	}
+	items := slices.Clone(s.items)
+	for i, item := range items {
+		items[i].State = cmp.Or(map[liveVerb]string{landItem: "landing…", cancelItem: "cancelling…"}[s.busy[item.ID]], item.State)
+	}
+	header, table := boardTable(screen, items, now)
+	var rows []string
+	var first, last int // the selection's rows, with the heading that stands just above it
+	for i, item := range items {
+		begins := len(rows)
+		if heading := laneHeading(screen, items, i); heading != "" {
+			rows = append(rows, "", heading)
+		}
+		if i == s.at {
+			rows = append(rows, screen.Paint(ui.Cyan, "❯ ")+screen.Paint(ui.Reverse, item.ID)+strings.TrimPrefix(table[i], item.ID))
+		} else {
+			rows = append(rows, "  "+table[i])
+		}
+		if note := plain.Line(item.Note); note != "" && (item.Lane == board.Underway || item.Lane == board.Decision) {
+			rows = append(rows, screen.Paint(ui.Dim, "    "+note))
+		}
+		if i == s.at {
+			first, last = begins, len(rows)
+		}
+	}
+	if room > 4 {
+		body, room = []string{"  " + header}, room-1
+	}
+	s.scroll = max(min(s.scroll, first, len(rows)-room), last-room, 0)
+	if len(rows) > room {
+		position = fmt.Sprintf(" %d of %d ", s.at+1, len(items))
+	}
+	return append(body, rows[s.scroll:min(s.scroll+room, len(rows))]...), position
+}
+
+func (s *liveState) pagerBody(screen *ui.Screen, room int) (title string, body []string, position string) {
+	item, _ := s.subject()
+	title = screen.Paint(ui.Bold, string(s.reading.verb)+" of "+s.reading.item.ID) + "  " + screen.Paint(laneStyle(item.Lane), item.State) + "  "
+	if j := s.reading.item.Job; s.reading.verb == showLog && j.RunID != "" {
+		title += screen.Paint(ui.Dim, fmt.Sprintf("(%s, %s)  ", j.Agent, j.ID))
+	}
+	title += plain.Line(item.Task)
+
+	s.pager.Width, s.pager.Height = screen.Width, room
+	rows, first, last := s.pager.Visible()
+	if len(rows) == 0 {
+		return title, []string{screen.Paint(ui.Dim, "Nothing yet.")}, ""
+	}
+	for _, row := range rows {
+		body = append(body, screen.Paint(row.Style, row.Text))
+	}
+	position = fmt.Sprintf(" %d-%d of %d ", first, last, s.pager.Dropped+len(s.pager.Lines))
+	if s.pager.Dropped > 0 && first == s.pager.Dropped+1 {
+		position = " `synlynk logs " + s.reading.item.Job.ID + "` has the start;" + position
+	} else if s.reading.verb == showLog && s.pager.Follow && !item.Status.Final() {
+		position = " following;" + position
+	}
+	return title, body, position
+}
+
+// panel is what stands under the rule: a notice, or else what the selection's row had no room for.
+func (s *liveState) panel(screen *ui.Screen, height int) (panel []string) {
+	fold := func(lines ...ui.Line) (rows []string) {
+		for _, line := range lines {
+			for _, row := range ui.Fold(line.Text, screen.Width) {
+				rows = append(rows, screen.Paint(line.Style, row))
+			}
+		}
+		return rows
+	}
+	item, ok := s.selected()
+	size := 0
+	if ok && s.reading.verb == "" && height >= 16 {
+		size = 4 // fixed, so that the list holds still as the selection moves
+	}
+	if len(s.notice) > 0 {
+		panel = fold(s.notice...)
+		panel = panel[max(len(panel)-height/2, 0):]
+	} else if size > 0 {
+		task, note := fold(ui.Line{Text: plain.Line(item.Task)}), fold(ui.Line{Style: ui.Dim, Text: plain.Line(item.Note)})
+		panel = slices.Concat(task[:min(len(task), max(size-len(note), 1))], note)
+		panel = panel[:min(len(panel), size)]
+	}
+	return append(panel, make([]string, max(size-len(panel), 0))...)
+}
+
+func (s *liveState) legend(screen *ui.Screen) string {
+	item := s.asking.item
+	if question := map[liveVerb]string{
+		quitView:   "A land is under way. Stop it and quit?",
+		cancelItem: "Cancel " + item.ID + "? Its work is kept.",
+		landItem:   "Land " + item.ID + " on " + plain.Cut(plain.Line(cmp.Or(item.Work.Base, "its base")), 40) + "?",
+	}[s.asking.verb]; question != "" {
+		return screen.Paint(ui.Yellow, question) + screen.Paint(ui.Bold, " y/n")
+	}
+	keys := []string{"↑↓ select", "l log", "d diff", "c cancel", "L land", "q quit"}
+	switch {
+	case s.reading.verb != "":
+		keys = []string{"↑↓ scroll", "g/G start/end", "l log", "d diff", "c cancel", "L land", "q back"}
+	case len(s.items) == 0:
+		keys = []string{"q quit"}
+	}
+	for i, entry := range keys {
+		key, does, _ := strings.Cut(entry, " ")
+		keys[i] = screen.Paint(ui.Bold, key) + " " + screen.Paint(ui.Dim, does)
+	}
+	return strings.Join(keys, "  ")
+}

@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/synlynk/synlynk/internal/board"
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/plain"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/project"
+	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/ui"
+)
+
+const (
+	boardInterval = 500 * time.Millisecond
+	pagerInterval = 100 * time.Millisecond
+	logLines      = 10_000 // of the end of a log
+)
+
+// liveLoop runs `jobs --watch`. It alone touches the state and the terminal,
+// and all that can take time is done by workers, so keys are always answered.
+type liveLoop struct {
+	liveState
+	project  project.Project
+	terminal *ui.FullScreen
+	workers  sync.WaitGroup
+	// news carries the workers' changes to the state.
+	news chan func()
+	// text is what the pager shows, and stopReading ends the worker that fills it.
+	text        *ui.Scrollback
+	stopReading context.CancelFunc
+}
+
+func (a *app) watchJobs(ctx context.Context, p project.Project, filter store.Filter) error {
+	if a.json {
+		return problem.Input("usage", "--watch draws a screen, so it cannot print JSON").Fix("run `synlynk jobs --json` as often as you need")
+	}
+	if !a.out.Interactive(a.in) {
+		return problem.Input("usage", "--watch needs a terminal").Fix("`synlynk jobs` prints the same once, and `synlynk jobs wait` waits for the verdicts")
+	}
+	signalled, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer stop()
+	terminal, err := a.out.TakeOver(a.in)
+	if err != nil {
+		return err
+	}
+	defer terminal.Close()
+	ctx, cancel := context.WithCancel(signalled)
+	l := &liveLoop{liveState: liveState{filter: filter}, project: p, terminal: terminal, news: make(chan func()), stopReading: func() {}}
+	l.run(ctx, a.out)
+	cancel()
+	terminal.Close()
+	stop() // so that Ctrl-C ends the wait below
+	l.drain()
+	for _, line := range l.notice {
+		a.err.Printf("%s\n", a.err.Paint(line.Style, line.Text))
+	}
+	return nil
+}
+
+func (l *liveLoop) run(ctx context.Context, screen *ui.Screen) {
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH, syscall.SIGCONT)
+	defer signal.Stop(resized)
+	keys, height := l.terminal.Keys(ctx), l.terminal.Measure()
+	l.spawn(func() { l.poll(ctx) })
+	for screen.Err() == nil {
+		var tick <-chan time.Time
+		if l.reading.verb != "" {
+			if page, changed := l.text.Changed(); changed {
+				l.pager.Page = page
+			}
+			tick = time.After(pagerInterval)
+		}
+		l.terminal.Draw(l.frame(screen, height, time.Now()))
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		case <-resized:
+			height = l.terminal.Measure()
+		case change := <-l.news:
+			change()
+		case key, open := <-keys:
+			if !open || !l.obey(ctx, l.press(key)) {
+				return
+			}
+		}
+	}
+}
+
+// drain waits for the workers, and leaves in the notice what they still had to say.
+func (l *liveLoop) drain() {
+	l.closePager()
+	l.notice = nil
+	go func() {
+		l.workers.Wait()
+		close(l.news)
+	}()
+	for change := range l.news {
+		change()
+	}
+}
+
+// spawn starts a worker. If it panics, the terminal is given back first.
+func (l *liveLoop) spawn(work func()) {
+	l.workers.Go(func() {
+		defer func() {
+			if failure := recover(); failure != nil {
+				l.terminal.Close()
+				panic(failure)
+			}
+		}()
+		work()
+	})
+}
+
+// warn shows a worker's warning, unless it is on the screen already.
+func (l *liveLoop) warn(text string) {
+	line := ui.Line{Style: ui.Yellow, Text: plain.Line(text)}
+	l.news <- func() {
+		if !slices.Contains(l.notice, line) {
+			l.notice = append(l.notice, line)
+		}
+	}
+}
+
+// withJobs gives a worker a handle of its own, whose warnings go to the notice.
+func (l *liveLoop) withJobs(work func(*job.Jobs) error) error {
+	js, err := job.Open(l.project, l.warn)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(js), js.Close())
+}
+
+// poll keeps the board fresh, and concludes the jobs whose supervisors die meanwhile.
+func (l *liveLoop) poll(ctx context.Context) {
+	rest := func() bool {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(boardInterval):
+			return true
+		}
+	}
+	for going := true; going; going = rest() {
+		err := l.withJobs(func(js *job.Jobs) error {
+			for {
+				items, err := board.Read(js)
+				if err != nil {
+					return err
+				}
+				if l.news <- func() { l.obey(ctx, l.update(items)) }; !rest() {
+					return nil
+				}
+				if err := js.Recover(); err != nil {
+					return err
+				}
+			}
+		})
+		if err != nil {
+			l.warn("The list is out of date: " + err.Error())
+		}
+	}
+}
+
+// obey starts what an order asks for, and reports whether the view goes on.
+func (l *liveLoop) obey(ctx context.Context, o liveOrder) bool {
+	switch o.verb {
+	case showList:
+		l.stopReading()
+	case showLog:
+		l.read(ctx, logLines, func(ctx context.Context, js *job.Jobs, to *ui.Scrollback) error {
+			return readLog(ctx, js, o.item.Job, to)
+		})
+	case showDiff:
+		l.read(ctx, diffBytes, func(_ context.Context, js *job.Jobs, to *ui.Scrollback) error { return readDiff(js, o.item, to) })
+	case cancelItem, landItem:
+		l.spawn(func() {
+			var outcome []ui.Line
+			err := l.withJobs(func(js *job.Jobs) (err error) {
+				if o.verb == landItem {
+					outcome, err = landOne(ctx, js, o.item.ID)
+				} else {
+					outcome, err = cancelOne(js, o.item.ID)
+				}
+				return err
+			})
+			l.news <- func() { l.ended(o.item.ID, append(outcome, errorLines(err)...)) }
+		})
+	}
+	return o.verb != quitView
+}
+
+// read fills the pager from a new worker.
+func (l *liveLoop) read(ctx context.Context, keep int, fill func(context.Context, *job.Jobs, *ui.Scrollback) error) {
+	l.stopReading()
+	text := &ui.Scrollback{Keep: keep}
+	ctx, stop := context.WithCancel(ctx)
+	l.text, l.stopReading = text, stop
+	l.spawn(func() {
+		defer stop()
+		for _, line := range errorLines(l.withJobs(func(js *job.Jobs) error { return fill(ctx, js, text) })) {
+			text.Add(line.Style, line.Text+"\n")
+		}
+	})
+}

@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/board"
+	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/ui"
+)
+
+// liveVerb is something that the live view can be asked to do.
+type liveVerb string
+
+const (
+	quitView   liveVerb = "quit"
+	showLog    liveVerb = "log"
+	showDiff   liveVerb = "diff"
+	showList   liveVerb = "list"
+	cancelItem liveVerb = "cancel"
+	landItem   liveVerb = "land"
+)
+
+// liveOrder is work for the view's loop. The zero one is none.
+type liveOrder struct {
+	verb liveVerb
+	item board.Item
+}
+
+// liveState is all that `jobs --watch` shows. It does no IO: keys and news change it, and it answers with orders.
+type liveState struct {
+	filter store.Filter
+	items  []board.Item
+	loaded bool
+	at     int // the selected item
+	scroll int // the list's first row on the screen
+
+	// reading is the log or diff that is open, and asking what a y would do.
+	reading, asking liveOrder
+	pager           ui.Pager
+	// busy holds the items that are being landed or cancelled.
+	busy map[string]liveVerb
+	// notice stays until it has been on the screen and a key is pressed.
+	notice []ui.Line
+}
+
+func (s *liveState) selected() (board.Item, bool) {
+	if s.at < len(s.items) {
+		return s.items[s.at], true
+	}
+	return board.Item{}, false
+}
+
+func (s *liveState) hides(item board.Item) bool {
+	return s.filter.Status != "" && item.Status != s.filter.Status ||
+		s.filter.Agent != "" && !slices.Contains(strings.Split(item.Agent, "+"), s.filter.Agent)
+}
+
+// find is the place of an item, or else of the job that took over from it, or -1.
+func (s *liveState) find(id string) int {
+	if i := slices.IndexFunc(s.items, func(item board.Item) bool { return item.ID == id }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(s.items, func(item board.Item) bool { return item.Job.ParentID == id })
+}
+
+// update takes a new board. The selection stays on its item, and a log that is being followed moves on to the item's next job.
+func (s *liveState) update(items []board.Item) liveOrder {
+	was, had := s.selected()
+	s.items, s.loaded = slices.DeleteFunc(slices.Clone(items), s.hides), true
+	if i := s.find(was.ID); had && i >= 0 {
+		s.at = i
+	}
+	s.move(0)
+	if open := s.reading.item; s.reading.verb == showLog && s.pager.Follow {
+		if i := s.find(open.ID); i >= 0 && (s.items[i].Job.ID != open.Job.ID || s.items[i].Job.Agent != open.Job.Agent) {
+			return s.open(showLog, s.items[i])
+		}
+	}
+	return liveOrder{}
+}
+
+func (s *liveState) move(by int) { s.at = max(min(s.at+by, len(s.items)-1), 0) }
+
+func (s *liveState) open(verb liveVerb, item board.Item) liveOrder {
+	s.reading, s.pager = liveOrder{verb, item}, ui.Pager{Follow: verb == showLog}
+	return s.reading
+}
+
+func (s *liveState) say(text string) liveOrder {
+	s.notice = []ui.Line{{Style: ui.Yellow, Text: text}}
+	return liveOrder{}
+}
+
+// ended takes the outcome of a land or a cancel.
+func (s *liveState) ended(id string, outcome []ui.Line) {
+	delete(s.busy, id)
+	s.notice = append(s.notice, outcome...)
+}
+
+func (s *liveState) press(key ui.Key) liveOrder {
+	s.notice = nil
+	switch {
+	case key == ui.Interrupt:
+		return liveOrder{verb: quitView}
+	case s.asking.verb != "":
+		return s.answer(key == "y" || key == "Y")
+	case key == "q" || key == ui.Escape:
+		return s.back()
+	case key == "l", key == "d", key == "c", key == "L", key == ui.Enter && s.reading.verb == "":
+		return s.act(key)
+	case s.reading.verb != "":
+		s.pager.Press(key)
+	default:
+		const page = 8
+		s.move(map[ui.Key]int{
+			ui.Up: -1, "k": -1, ui.Down: 1, "j": 1, ui.PageUp: -page, "b": -page, ui.PageDown: page, " ": page,
+			ui.Home: -len(s.items), "g": -len(s.items), ui.End: len(s.items), "G": len(s.items),
+		}[key])
+	}
+	return liveOrder{}
+}
+
+// answer settles the question about the item that it named, wherever the selection has gone since.
+func (s *liveState) answer(yes bool) liveOrder {
+	order := s.asking
+	if s.asking = (liveOrder{}); !yes {
+		return liveOrder{}
+	}
+	if order.verb != quitView {
+		if s.busy == nil {
+			s.busy = map[string]liveVerb{}
+		}
+		s.busy[order.item.ID] = order.verb
+	}
+	return order
+}
+
+func (s *liveState) back() liveOrder {
+	if s.reading.verb != "" {
+		return s.closePager()
+	}
+	for _, verb := range s.busy {
+		if verb == landItem {
+			s.asking = liveOrder{verb: quitView}
+			return liveOrder{}
+		}
+	}
+	return liveOrder{verb: quitView}
+}
+
+func (s *liveState) closePager() liveOrder {
+	s.reading, s.pager = liveOrder{}, ui.Pager{}
+	return liveOrder{verb: showList}
+}
+
+// subject is the item that a key acts on: the one being read, as it stands now, or else the selected one.
+func (s *liveState) subject() (board.Item, bool) {
+	if s.reading.verb == "" {
+		return s.selected()
+	}
+	if i := s.find(s.reading.item.ID); i >= 0 {
+		return s.items[i], true
+	}
+	return s.reading.item, true
+}
+
+func (s *liveState) act(key ui.Key) liveOrder {
+	item, ok := s.subject()
+	switch {
+	case !ok:
+	case key == "d" && item.Work.ID == "":
+		return s.say(item.ID + " has built nothing yet.")
+	case key == "d":
+		return s.open(showDiff, item)
+	case key != "c" && key != "L" && item.Job.ID == "":
+		return s.say(item.ID + " has begun no job yet.")
+	case key != "c" && key != "L":
+		return s.open(showLog, item)
+	case s.busy[item.ID] != "":
+		return s.say("A " + string(s.busy[item.ID]) + " of " + item.ID + " is under way.")
+	case key == "c" && item.Status.Final():
+		return s.say(item.ID + " has ended, so there is nothing to cancel.")
+	case key == "c":
+		s.asking = liveOrder{cancelItem, item}
+	case !item.Status.Final():
+		return s.say(item.ID + " has not ended, so it cannot land yet.")
+	default:
+		s.asking = liveOrder{landItem, item}
+	}
+	return liveOrder{}
+}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/synlynk/synlynk/internal/board"
+	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/ui"
+)
+
+func liveItem(id string, status store.Status) board.Item {
+	return board.OfJob(store.Job{ID: id, Agent: "codex", Status: status, FilesChanged: []string{"a"}, LastAction: "Bash make"}, nil)
+}
+
+func liveOf(items ...board.Item) *liveState {
+	s := &liveState{}
+	s.update(items)
+	return s
+}
+
+// typeKeys presses keys, and lists the orders that they give.
+func typeKeys(s *liveState, keys string) string {
+	var orders []string
+	for key := range strings.FieldsSeq(keys) {
+		if o := s.press(ui.Key(key)); o.verb != "" {
+			orders = append(orders, strings.TrimSpace(string(o.verb)+" "+o.item.ID))
+		}
+	}
+	return strings.Join(orders, ", ")
+}
+
+func TestLiveKeys(t *testing.T) {
+	for keys, want := range map[string]string{
+		"q": "quit", "l ctrl-c": "log done, quit", "L ctrl-c": "quit",
+		"enter esc esc": "log done, list, quit",
+		"up j d":        "diff busy",
+		"l j d":         "log done, diff done", // j scrolls
+		"L y":           "land done",
+		"L n y":         "", "L enter": "", "L q": "",
+		"L y L y":    "land done",
+		"L y q n":    "land done",
+		"L y q y":    "land done, quit",
+		"c y":        "", // it has ended
+		"j L y":      "", // it has not
+		"j c y q":    "cancel busy, quit",
+		"G down l d": "", // a run with no job
+	} {
+		s := liveOf(liveItem("done", store.Completed), liveItem("busy", store.Running), board.Item{ID: "run", Status: store.Running})
+		if got := typeKeys(s, keys); got != want {
+			t.Errorf("%q orders %q, want %q", keys, got, want)
+		}
+	}
+	if got := typeKeys(liveOf(), "j l d c y L y q"); got != "quit" {
+		t.Errorf("an empty list orders %q", got)
+	}
+}
+
+func TestLiveSelectionStaysOnItsItem(t *testing.T) {
+	a, b, c, heir := liveItem("a", store.Running), liveItem("b", store.Running), liveItem("c", store.Running), liveItem("heir", store.Running)
+	heir.Job.ParentID = "b"
+	s := liveOf(a, b, c)
+	typeKeys(s, "j c")
+	for _, step := range []struct {
+		items []board.Item
+		want  string
+	}{{[]board.Item{c, a, b}, "b"}, {[]board.Item{heir, c, a}, "heir"}, {[]board.Item{c, a}, "c"}} {
+		s.update(step.items)
+		if got, _ := s.selected(); got.ID != step.want {
+			t.Fatalf("%s is selected, want %s", got.ID, step.want)
+		}
+	}
+	if got := typeKeys(s, "y"); got != "cancel b" {
+		t.Errorf("the answer orders %q, but the question was about b", got)
+	}
+}
+
+func TestLiveLogMovesOnToARunsNextStage(t *testing.T) {
+	run := board.Item{ID: "run", Job: store.Job{ID: "architect"}}
+	s := liveOf(run)
+	typeKeys(s, "l")
+	if o := s.update([]board.Item{run}); o.verb != "" {
+		t.Errorf("with no change it orders %s", o.verb)
+	}
+	run.Job.ID = "builder"
+	if o := s.update([]board.Item{run}); o.verb != showLog || o.item.Job.ID != "builder" {
+		t.Errorf("it orders %q of %q, want the builder's log", o.verb, o.item.Job.ID)
+	}
+}
+
+func TestLiveFilters(t *testing.T) {
+	s := &liveState{filter: store.Filter{Status: store.Running, Agent: "claude"}}
+	s.update([]board.Item{
+		liveItem("other", store.Running), {ID: "ended", Agent: "claude", Status: store.Failed}, {ID: "run", Agent: "codex+claude", Status: store.Running},
+	})
+	if len(s.items) != 1 || s.items[0].ID != "run" {
+		t.Errorf("it shows %v, want the run alone", s.items)
+	}
+}
+
+func TestLiveFrameFillsTheScreenAndShowsTheSelection(t *testing.T) {
+	var items []board.Item
+	for i := range 30 {
+		item := liveItem(fmt.Sprintf("job-%02d", i), []store.Status{store.Completed, store.Failed, store.Running}[i/10])
+		item.Task, item.Note = "wipe\x1b[2J\nit", item.Note+"\x1b]0;title\a"
+		items = append(items, item)
+	}
+	for _, height := range []int{1, 5, 8, 24, 100} {
+		s := liveOf(items...)
+		for _, key := range slices.Concat(slices.Repeat([]ui.Key{ui.Down}, 30), slices.Repeat([]ui.Key{ui.PageUp}, 5)) {
+			s.press(key)
+			frame := s.frame(&ui.Screen{Width: 80}, height, time.Time{})
+			text := strings.Join(frame, "|")
+			if len(frame) != height || strings.ContainsAny(text, "\x1b\n\a") || height > 1 && !strings.Contains(text, "❯ "+items[s.at].ID) {
+				t.Fatalf("at a height of %d, on item %d, the frame is %q", height, s.at, frame)
+			}
+		}
+	}
+}
