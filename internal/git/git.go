@@ -137,15 +137,20 @@ func splitNUL(out string) []string {
 
 // Init makes dir a repository whose one commit, on main, holds its files.
 func Init(dir string, env proc.Env) error {
-	g := runner{dir: dir, env: Scrub(env)}.with("user.name=synlynk", "user.email=synlynk@localhost")
-	for _, args := range [][]string{
-		{"init", "--quiet", "--initial-branch=main"}, {"add", "--all"}, {"commit", "--quiet", "--allow-empty", "--message=Start"},
-	} {
-		if _, err := g.run(args...); err != nil {
-			return err
-		}
+	if _, err := (runner{dir: dir, env: Scrub(env)}).run("init", "--quiet", "--initial-branch=main"); err != nil {
+		return err
 	}
-	return nil
+	return CommitAll(dir, env, "Start")
+}
+
+// CommitAll commits everything in a throwaway repository, in synlynk's name.
+func CommitAll(dir string, env proc.Env, message string) error {
+	g := runner{dir: dir, env: Scrub(env)}.with("user.name=synlynk", "user.email=synlynk@localhost")
+	_, err := g.run("add", "--all")
+	if err == nil {
+		_, err = g.run("commit", "--quiet", "--allow-empty", "--message="+message)
+	}
+	return err
 }
 
 // Version is the installed git's, as major.minor.
