@@ -2,10 +2,15 @@ package e2e
 
 import (
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/synlynk/synlynk/e2e/rig"
+	"github.com/synlynk/synlynk/internal/cost"
+	"github.com/synlynk/synlynk/internal/pipeline"
+	"github.com/synlynk/synlynk/internal/store"
 )
 
 func TestDemo(t *testing.T) {
@@ -23,5 +28,55 @@ func TestDemo(t *testing.T) {
 		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
 			t.Errorf("the demo left %v in %s (%v)", left, dir, err)
 		}
+	}
+}
+
+func TestAKeptDemoHasADaysWorkThatTheUserCanLand(t *testing.T) {
+	t.Parallel()
+	p := rig.New(t, nil)
+	p.Env = p.Env.With("TMPDIR", t.TempDir())
+	p.Script("claude", "touch "+p.Path("claude-ran")) // a failover must not reach for the user's own CLI
+	out := p.OK("demo", "--keep")
+	hint := regexp.MustCompile(`synlynk -C (\S+) viz\n$`).FindStringSubmatch(out)
+	if hint == nil {
+		t.Fatalf("it does not end with the way to look at it:\n%s", out)
+	}
+	kept := hint[1]
+
+	var got, ready []string
+	for _, j := range p.Jobs("-C", kept, "jobs", "--all") {
+		switch {
+		case j.RunID != "":
+			ready = append(ready, j.RunID)
+		case j.LandedAt != nil:
+			got = append(got, j.Agent+" landed")
+		case j.Status == store.Completed:
+			ready = append(ready, j.ID)
+			fallthrough
+		default:
+			got = append(got, j.Agent+" "+j.Verdict())
+		}
+	}
+	slices.Sort(got)
+	if want := []string{"forge completed", "forge completed", "forge landed", "mini completed", "mini failed/stall",
+		"mini task_delivery_failed", "scout failed/quota", "scout failed/verify"}; !slices.Equal(got, want) {
+		t.Errorf("the jobs are %q, want %q", got, want)
+	}
+	slices.Sort(ready)
+	ready = slices.Compact(ready)
+	if run := rig.JSON[pipeline.Report](p, "-C", kept, "run", "show", ready[len(ready)-1]); run.Status != store.Completed || run.Rounds != 2 {
+		t.Errorf("the run is %s after %d rounds, want approval in the second", run.Status, run.Rounds)
+	}
+	days := rig.JSON[cost.Report](p, "-C", kept, "costs", "--by", "day").Groups
+	if len(days) < 7 || strings.Count(p.Read(kept+"/project-docs/costs.md"), "sample data") < 7 {
+		t.Errorf("the spend should cover a week, labelled as sample data: %+v", days)
+	}
+
+	p.OK(append([]string{"-C", kept, "jobs", "land"}, ready...)...)
+	if !strings.Contains(p.Read(kept+"/receipt.sh"), "money.sh") || !strings.Contains(p.Read(kept+"/refund.sh"), "exceeds") {
+		t.Error("the landed work is not in the checkout")
+	}
+	if _, err := os.Stat(p.Path("claude-ran")); err == nil {
+		t.Error("the demo ran the user's own agent CLI")
 	}
 }

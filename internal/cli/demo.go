@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/synlynk/synlynk/internal/board"
 	"github.com/synlynk/synlynk/internal/demo"
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/plain"
@@ -22,11 +23,11 @@ func (a *app) demoCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			d, err := demo.Start(a.env, a.warn)
+			d, err := demo.Start(a.env, keep, a.warn)
 			if err != nil {
 				return err
 			}
-			defer func() { err = errors.Join(err, d.Close(keep)) }()
+			defer func() { err = errors.Join(err, d.Close()) }()
 			a.err.Printf("%s\n%s\n\n", a.err.Paint(ui.Bold, "Three jobs in a scratch repository, on the built-in agent."),
 				"The model is scripted, so nothing is spent. The worktrees, processes and verdicts are real.")
 			scenes, err := d.Run(ctx, func(s demo.Scene) {
@@ -44,18 +45,30 @@ func (a *app) demoCommand() *cobra.Command {
 			for _, s := range scenes {
 				report.Jobs = append(report.Jobs, s.Job)
 			}
-			next := `In a repository of your own: synlynk dispatch claude --task "…" --wait`
-			if keep {
-				report.Project, next = d.Root, "The project is kept: "+plain.Command([]string{"synlynk", "-C", d.Root, "jobs"})
+			if !keep {
+				return a.show(report, func() {
+					a.renderJobs(report.Jobs, "")
+					a.out.Printf("\n%s\n", `In a repository of your own: synlynk dispatch claude --task "…" --wait`)
+				})
 			}
-			return a.show(report, func() {
-				a.renderJobs(report.Jobs, "")
-				a.out.Printf("\n%s\n", next)
-			})
+			report.Project = d.Root
+			items, err := d.Board()
+			if err != nil {
+				return err
+			}
+			return a.show(report, func() { a.renderKept(d.Root, items) })
 		},
 	}
-	cmd.Flags().BoolVar(&keep, "keep", false, "keep the scratch project, and print its path")
+	cmd.Flags().BoolVar(&keep, "keep", false, "stage a day's work as well, and keep the project to look at")
 	return cmd
+}
+
+func (a *app) renderKept(root string, items []board.Item) {
+	a.out.Printf("%s\n\n", a.out.Paint(ui.Bold, "Meanwhile, three more scripted agents did a day's work."))
+	a.renderBoard(items)
+	a.out.Printf("\nThe project is kept, and its verify command trusted, so you can land its jobs.\n")
+	a.out.Printf("Its dollars are made up and its model has stopped: a new job needs an agent of your own.\n")
+	a.out.Printf("Look around: %s\n", plain.Command([]string{"synlynk", "-C", root, "viz"}))
 }
 
 func (a *app) renderScene(s demo.Scene) {

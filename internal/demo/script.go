@@ -62,10 +62,17 @@ func stagings() []staging {
 }
 
 func script(r modeltest.Request) modeltest.Reply {
+	if r.Model != "scripted" {
+		return workdayScript(r)
+	}
 	for _, s := range stagings() {
 		if strings.Contains(r.Prompt(), s.task) {
 			return s.reply(r)
 		}
 	}
+	return unscripted()
+}
+
+func unscripted() modeltest.Reply {
 	return modeltest.Reply{Status: 400, Error: "the demo's model has no script for this task"}
 }
