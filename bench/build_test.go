@@ -20,6 +20,7 @@ import (
 func newProject(b *testing.B, files map[string]string) *rig.Project {
 	b.Helper()
 	p := rig.New(b, files)
+	p.Write(filepath.Join(p.Home, ".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n") // as users have
 	build(p, "synlynk", "../cmd/synlynk")
 	return p
 }

@@ -34,7 +34,7 @@ lane() {
 			cd "$tree"
 			echo "Task digest: $n" | stand-in-idler
 			git add --all
-			git -c user.name=Bench -c user.email=bench@example.com commit --quiet --message=Work
+			git commit --quiet --message=Work
 		)
 		n=$((n + $3))
 	done

@@ -43,7 +43,7 @@ func (c comparison) ratio() float64 { return c.subject / c.floor }
 func (c comparison) wantRatio(b *testing.B, target float64) {
 	b.Helper()
 	if c.ratio() > target {
-		b.Errorf("%.2f %s is %.2f times the floor of %.2f, and the target is %g", c.subject, c.unit, c.ratio(), c.floor, target)
+		b.Errorf("%.2f %s is %.2f times the floor of %.2f, and the target is %.3g", c.subject, c.unit, c.ratio(), c.floor, target)
 	}
 }
 
