@@ -59,3 +59,36 @@ func TestJudge(t *testing.T) {
 		}
 	}
 }
+
+func TestJudgeByScopeAndVerify(t *testing.T) {
+	exited := func(code int) *store.Check { return &store.Check{ExitCode: &code} }
+	for name, c := range map[string]struct {
+		evidence
+		silent     bool // the harness gave no receipt
+		want       string
+		unverified bool
+	}{
+		"a pass":                      {evidence: evidence{check: exited(0)}, want: "completed"},
+		"a failure":                   {evidence: evidence{check: exited(1)}, want: "failed/verify"},
+		"a missing program":           {evidence: evidence{check: exited(127)}, want: "failed/verify"},
+		"a time limit":                {evidence: evidence{check: &store.Check{Problem: "was stopped"}}, want: "failed/verify"},
+		"a cancel":                    {evidence: evidence{check: &store.Check{Problem: checkCancelled}}, want: "cancelled"},
+		"no result of the command":    {want: "failed/lost", unverified: true},
+		"a stray file needs no check": {evidence: evidence{strays: []string{"x"}}, want: "failed/scope"},
+		"nor do conflict markers":     {evidence: evidence{Work: store.Work{Markers: []string{"x"}}}, want: "failed/verify"},
+		"nor a failed delivery":       {silent: true, want: "task_delivery_failed"},
+		"nor a failed dependency":     {evidence: evidence{stop: store.Stop{Cause: stopDependency}}, want: "failed/dependency"},
+		"the command alone":           {evidence: evidence{noHarness: true, check: exited(0)}, silent: true, want: "completed"},
+	} {
+		e := c.evidence
+		e.verifies, e.exitCode, e.run = true, new(0), newTranscript(store.Job{TaskSHA256: digest("task")}, harness.Baseline{})
+		if !c.silent {
+			e.run.add(harness.Event{Kind: harness.Text, Text: marker + " " + digest("task")})
+		}
+		e.run.add(harness.Event{Kind: harness.Result})
+		v := judge(e)
+		if got := (store.Job{Status: v.status, Reason: v.reason}).Verdict(); got != c.want || v.unverified != c.unverified {
+			t.Errorf("%s: %s, unverified %v, want %s", name, got, v.unverified, c.want)
+		}
+	}
+}

@@ -44,6 +44,8 @@ func recommend(stages []Stage) (Stage, trio.End) {
 	case len(sound) == 1:
 		why = "it is the only one with a change that " + did
 	case size(best) < size(sound[1]):
+	case unknown(best) != unknown(sound[1]):
+		why += " and, among equals, the only known cost"
 	case best.CostUSD != sound[1].CostUSD:
 		why += " and, among equals, the lowest cost"
 	default:

@@ -46,7 +46,9 @@ func verdictOf(review string) Result {
 			lines = append(lines, strings.Join(words, " "))
 		}
 	}
-	rejects := func(line string) bool { return strings.HasPrefix(line, "verdict reject") }
+	rejects := func(line string) bool {
+		return strings.HasPrefix(strings.TrimPrefix(strings.TrimPrefix(line, "- "), "final "), "verdict reject")
+	}
 	approves := func(line string) bool { return line == "verdict approve" || line == "verdict approved" }
 	switch {
 	case slices.ContainsFunc(lines, rejects):
