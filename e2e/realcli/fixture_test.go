@@ -41,13 +41,19 @@ func eachAgent(t *testing.T, test func(t *testing.T, agent string)) {
 // as for a title, never reach a script, and use no tokens.
 func newFixture(t *testing.T, agent string, script modeltest.Script) *fixture {
 	t.Helper()
+	return addAgent(t, rig.New(t, nil), agent, script)
+}
+
+// addAgent gives a project one more real CLI, with a model of its own.
+func addAgent(t *testing.T, p *rig.Project, agent string, script modeltest.Script) *fixture {
+	t.Helper()
 	b, known := catalog.Find(agent)
 	if !known {
 		t.Fatalf("there is no harness %q", agent)
 	}
-	links := programs(t, b)
-	f := &fixture{Project: rig.New(t, nil), agent: agent}
-	for name, path := range links {
+	f := &fixture{Project: p, agent: agent}
+	for name, path := range programs(t, b) {
+		f.Must(os.RemoveAll(filepath.Join(f.Bin, name))) // several need node
 		f.Must(os.Symlink(path, filepath.Join(f.Bin, name)))
 	}
 	f.follow(script)
@@ -63,7 +69,7 @@ func newFixture(t *testing.T, agent string, script modeltest.Script) *fixture {
 
 	setup, tmp := b.Scripted(f.model.URL), filepath.Join(f.Dir, "tmp")
 	f.Must(scratch.Write(f.Home, setup.Files))
-	f.Must(os.Mkdir(tmp, 0o700))
+	f.Must(os.MkdirAll(tmp, 0o700))
 	f.Env = f.Env.WithAll(setup.Env).With("TMPDIR", tmp).With("SHELL", filepath.Join(f.Bin, "bash"))
 	return f
 }

@@ -43,7 +43,8 @@ func spent(attempts []store.Job) map[string]string {
 // successor plans the job that carries on from j, whose verdict is not yet on
 // record, and says what that is. It is nil if there is to be none.
 func (s *supervisor) successor(ctx context.Context, j store.Job, alert *sentinel.Alert) (next *Plan, what string, err error) {
-	undelivered := j.Status == store.DeliveryFailed || j.Private.Purpose == store.ForReceipt && j.Status == store.Failed && j.Reason != "ceiling"
+	unproven := j.Private.Purpose == store.ForReceipt && j.Receipt != receiptOK && j.Receipt != receiptLate
+	undelivered := j.Status == store.DeliveryFailed || unproven && j.Status == store.Failed && j.Reason != "ceiling"
 	if ctx.Err() != nil || !undelivered && !slices.Contains([]string{"quota", "auth", "stall"}, j.Reason) {
 		return nil, "", nil
 	}

@@ -89,7 +89,7 @@ func (js *Jobs) inherit(p *Plan, r *Request) (err error) {
 		j.Private.Merges = parent.Private.Merges
 	}
 	if r.merges != "" {
-		j.Private.Merges, j.BaseSHA, j.Private.Origin = r.merges, r.merges, ""
+		j.Private.Merges, j.BaseSHA = r.merges, r.merges
 	}
 	// The branch may have been cleaned away, and its commits collected since.
 	for _, rev := range []string{"refs/heads/" + parent.Branch, cmp.Or(p.startAt, parent.Private.Tip, parent.BaseSHA), parent.BaseSHA} {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/git"
@@ -38,6 +39,8 @@ type Landing struct {
 	Conflicts []string     `json:"conflicts"`
 	Verify    *store.Check `json:"verify"`
 }
+
+const codeNothingToLand = "nothing_to_land"
 
 // maxLandTries bounds how often a land starts again because someone moved the branch meanwhile.
 const maxLandTries = 3
@@ -80,10 +83,14 @@ func (js *Jobs) Land(ctx context.Context, ids []string, o LandOptions, report fu
 }
 
 // named finds a job, or a run and the job that holds its work. A run may have none.
+// Each of a trio's builds stands for its last, since the earlier ones were rejected.
 func (js *Jobs) named(id string) (j store.Job, run store.Run, err error) {
 	if !store.IsRun(id) {
 		if j, err = js.store.Job(id); err == nil && j.RunID != "" {
 			run, err = js.store.Run(j.RunID)
+		}
+		if run.Kind == store.Trio && run.Result != "" && !j.Private.Options.ReadOnly {
+			j, err = js.store.Job(run.Result)
 		}
 	} else if run, err = js.store.Run(id); err == nil && run.Result != "" {
 		j, err = js.store.Job(run.Result)
@@ -105,7 +112,7 @@ func (js *Jobs) deliverable(id string, force bool) (store.Job, error) {
 	case run.Status == store.Running && (j.ID == "" || !force):
 		return j, problem.Refusal("run_unfinished", "%s has not ended", run.ID).Fix("`synlynk run resume %s` waits for it", run.ID)
 	case j.ID == "" || j.Private.Options.ReadOnly || len(j.FilesChanged) == 0 && j.Private.Tip == cmp.Or(j.Private.Origin, j.BaseSHA) && !js.movedOn(j):
-		return j, problem.Refusal("nothing_to_land", "%s changed nothing", cmp.Or(j.ID, run.ID)).Fix("`synlynk jobs` lists what is ready to land")
+		return j, problem.Refusal(codeNothingToLand, "%s changed nothing", cmp.Or(j.ID, run.ID)).Fix("`synlynk jobs` lists what is ready to land")
 	case force:
 	case run.ID != "" && run.Status != store.Completed:
 		return j, problem.Refusal("not_completed", "%s ended %s", run.ID, run.Status).
@@ -217,11 +224,12 @@ func (l *lander) markLanded(j store.Job) error {
 	if err := l.tick(l.docs, j); err != nil {
 		return fmt.Errorf("its task could not be ticked: %w", err)
 	}
-	at := now()
+	// A follow-up to a run's build is in no run, and lands that run's work all the same.
+	at, build := now(), slices.IndexFunc(line, func(j store.Job) bool { return j.RunID != "" && !j.Private.Options.ReadOnly })
 	return l.store.Atomically(func(tx *store.Store) error {
 		_, err := tx.UpdateJob(j.ID, func(j *store.Job) { j.LandedAt, j.LandRefusal = &at, nil })
-		if err == nil && j.RunID != "" {
-			_, err = tx.UpdateRun(j.RunID, func(r *store.Run) { r.LandedAt, r.Result = &at, j.ID })
+		if err == nil && build >= 0 {
+			_, err = tx.UpdateRun(line[build].RunID, func(r *store.Run) { r.LandedAt, r.Result = &at, line[build].ID })
 		}
 		return errors.Join(err, tx.PutEvent(event(j, store.EventLand, at, l.project.User())))
 	})

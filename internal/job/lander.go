@@ -74,10 +74,9 @@ func (l *lander) try(ctx context.Context) error {
 		l.Commit, l.Detail = onto, "Its work was there already."
 		return err
 	}
-	origin := cmp.Or(j.Private.Origin, j.BaseSHA)
-	if held, _ := repo.Contains(onto, origin); !held && !l.Force && l.LandOptions.Into == "" { // in doubt, ask
+	if origin := l.dropped(j, l.work, onto); origin != "" && !l.Force && l.LandOptions.Into == "" {
 		return problem.Refusal("base_rewritten", "%s no longer has %.12s, from which %s started, so a merge would bring back what was taken out", into, origin, j.ID).
-			Fix("see `git log %s..%.12s`, then rebase %s or pass --force", into, origin, j.Branch)
+			Fix("see `git log %s..%.12s`, then run `git rebase --onto %[1]s %.12[2]s` on %[3]s, or pass --force", into, origin, j.Branch)
 	}
 	merged, err := l.merge(ctx, onto)
 	if err != nil {
@@ -94,6 +93,18 @@ func (l *lander) try(ctx context.Context) error {
 	}
 	l.Commit = merged
 	return nil
+}
+
+// dropped is the commit from which a job started, if its work still has that commit and its base no longer does.
+func (js *Jobs) dropped(j store.Job, work, base string) string {
+	origin := cmp.Or(j.Private.Origin, j.BaseSHA)
+	if kept, _ := js.project.Repo.Contains(base, origin); kept { // in doubt, ask
+		return ""
+	}
+	if carried, err := js.project.Repo.Contains(work, origin); err == nil && !carried {
+		return ""
+	}
+	return origin
 }
 
 // merge returns the merge of the work into a commit, if the verify command passes on it.
@@ -197,6 +208,13 @@ func (js *Jobs) ReconcileRequest(id string) (Request, error) {
 	if err != nil {
 		return Request{}, err
 	}
+	if j.LandedAt != nil {
+		return Request{}, problem.Refusal("landed", "%s has landed, so there is nothing to reconcile", j.ID).Fix("dispatch a new job for what is left")
+	}
+	work, err := js.workOf(j)
+	if err != nil {
+		return Request{}, err
+	}
 	r, err := js.again(j)
 	if err != nil {
 		return r, err
@@ -207,6 +225,10 @@ func (js *Jobs) ReconcileRequest(id string) (Request, error) {
 	if r.merges, err = js.project.Repo.Commit(r.parent.Base); err != nil || r.merges == "" {
 		return r, cmp.Or[error](err, problem.Refusal("no_base", "there is no branch %q any more", r.parent.Base).
 			Fix("run `synlynk jobs land %s --into BRANCH` first", j.ID))
+	}
+	// Merging a rewritten base in does not take out what it dropped, so a land must still ask.
+	if r.parent.Private.Origin = ""; r.parent.Base == j.Base {
+		r.parent.Private.Origin = js.dropped(j, work, r.merges)
 	}
 	r.Resume, r.continues = "", true
 	return r, nil

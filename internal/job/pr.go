@@ -130,7 +130,11 @@ func (s *supervisor) propose(ctx context.Context, j store.Job) store.Job {
 		s.log.Note("pull request: " + opened.PRURL)
 		return opened
 	}
-	j.Detail = strings.TrimSpace(fmt.Sprintf("%s No pull request was opened (%s); `synlynk jobs pr %s` tries again.", j.Detail, quote(err.Error()), j.ID))
+	advice := "; `synlynk jobs pr " + j.ID + "` tries again"
+	if known, ok := errors.AsType[*problem.Error](err); ok && known.Code == codeNothingToLand {
+		advice = ""
+	}
+	j.Detail = strings.TrimSpace(fmt.Sprintf("%s No pull request was opened (%s)%s.", j.Detail, quote(err.Error()), advice))
 	s.update(func(row *store.Job) { row.Detail = j.Detail })
 	return j
 }

@@ -19,7 +19,7 @@ import (
 
 // The kinds of run.
 const (
-	Trio    = "trio"
+	Trio    = store.Trio
 	Compare = "compare"
 	Panel   = "panel"
 )

@@ -148,7 +148,7 @@ type Private struct {
 	RunCeiling   Ceiling `json:"run_ceiling,omitzero"`
 	// Waiting marks a queued job that waits for the jobs in Options.After.
 	Waiting bool `json:"waiting,omitempty"`
-	// Origin is where the base stood, once BaseSHA has become its merge with those jobs' work.
+	// Origin is where the base stood, once BaseSHA has become its merge with those jobs' work, or a rewritten base.
 	Origin string `json:"origin,omitempty"`
 	// Merges is a commit of the base to merge in before the harness starts.
 	// Conflicts are the files in which that left markers.

@@ -17,6 +17,9 @@ const RunPrefix = "run-"
 // IsRun reports whether an id, or a prefix of one, names a run and not a job.
 func IsRun(id string) bool { return strings.HasPrefix(strings.ToLower(id), RunPrefix) }
 
+// Trio is the kind of run whose builds follow one another, each replacing the last.
+const Trio = "trio"
+
 // Run is several jobs on one task. What its stages did is in their own rows.
 type Run struct {
 	ID     string `json:"id"`

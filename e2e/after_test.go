@@ -1,0 +1,95 @@
+package e2e
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/synlynk/synlynk/e2e/rig"
+	"github.com/synlynk/synlynk/internal/job"
+)
+
+func TestAJobStartsFromTheMergedWorkOfOthers(t *testing.T) {
+	p := staffed(t, "a")
+	p.Settings(`{"max_parallel": 2}`)
+	arm(p, "one")
+	one, two := begin(p, "pause one; touch one"), begin(p, "touch two")
+	both := begin(p, "cat one two && touch both", "--after", one.ID+","+two.ID, "--scope-paths", "both")
+	done(p, "true") // a job that waits holds no slot, and no place in the line
+	wantIn(p, p.Job("jobs", "show", both.ID).Detail, "It waits for "+one.ID)
+	disarm(p, "one")
+	both = lastAttempt(p, both)
+	p.Want(both, "completed")
+	wantFiles(t, "its own change", both.FilesChanged, "both")
+	wantLanding(p, "", both.ID)
+	wantTree(p, "main", "both", "one", "two")
+	if p.Job("jobs", "show", one.ID).LandedAt == nil {
+		t.Error("the work that it was built on is not marked as landed")
+	}
+}
+
+func TestAFailedDependency(t *testing.T) {
+	p := staffed(t, "a")
+	first := begin(p, "test -e half || { touch half; exit 1; }")
+	second := begin(p, "touch second", "--after", first.ID)
+	third := p.Do("a", "sh: touch third", "--after", second.ID)
+	wantAttempts(p, "a failed/exit", "a failed/dependency", "a failed/dependency")
+	wantIn(p, third.Detail, second.ID)
+	for _, id := range []string{first.ID, second.ID, third.ID} {
+		p.OK("jobs", "retry", id)
+	}
+	wantTree(p, lastAttempt(p, third).Branch, "half", "second", "third")
+	wantRefusal(p, "unknown_job", "dispatch", "a", "--task", "x", "--after", "job-x")
+}
+
+func TestDependenciesThatConflict(t *testing.T) {
+	p := staffed(t, "a")
+	one, two := done(p, "echo one >file"), done(p, "if asked 'reconcil[e]'; then echo both; else echo two; fi >file")
+	j := p.Do("a", "sh: cp file copy", "--after", one.ID+","+two.ID)
+	p.Want(j, "failed/dependency")
+	wantIn(p, j.Detail, two.ID, "in file")
+	wantPaid(p, 2)
+
+	wantLanding(p, "", one.ID)
+	p.OK("jobs", "reconcile", two.ID)
+	p.OK("jobs", "retry", j.ID, "--wait")
+	if wantLanding(p, "", j.ID); p.Read("copy") != "both\n" {
+		t.Errorf("the retry saw %q", p.Read("copy"))
+	}
+}
+
+func TestEachOpenTaskIsQueuedOnceAndTickedWhenItLands(t *testing.T) {
+	p := staffed(t, "a")
+	p.OK("init")
+	const todo = "\ufeff# Todo\r\n\r\n- [ ] First <!-- id: 1 -->\r\n- [x] Finished\r\n- [ ] Second\r\n  - [ ] Nested\r\n- [ ] Third\r\n"
+	p.Write(watchedTodo, todo)
+	type queued struct{ Tasks []job.Queuing }
+	if dry := rig.JSON[queued](p, "dispatch", "--from-todo", "--dry-run"); len(dry.Tasks) != 3 || len(p.Jobs("jobs")) > 0 {
+		t.Errorf("a dry run: %+v", dry)
+	}
+	p.StandIn("a", "claude", begun+"touch $SYNLYNK_JOB_ID; result")
+	var dispatches sync.WaitGroup
+	for range 3 {
+		dispatches.Go(func() {
+			if r := p.Run("dispatch", "--from-todo", "--wait"); r.Code != 0 {
+				t.Errorf("%+v", r)
+			}
+		})
+	}
+	dispatches.Wait()
+	tasks := rig.JSON[queued](p, "dispatch", "--from-todo").Tasks
+	wantAttempts(p, "a completed", "a completed", "a completed")
+	wantIn(p, promptOf(p, tasks[1].JobID), "Second", "- [ ] Nested")
+	if p.Read(watchedTodo) != todo {
+		t.Error("a box was ticked before its work landed")
+	}
+
+	p.OK("jobs", "land", tasks[0].JobID, tasks[1].JobID)
+	if got, want := p.Read(watchedTodo), strings.Replace(todo, "[ ]", "[x]", 3); got != want {
+		t.Errorf("todo.md is %q, want %q", got, want)
+	}
+	p.Write(watchedTodo, "- [ ] Another task under a used id <!-- id: 1 -->\n- [ ] Third\n")
+	if again := rig.JSON[queued](p, "dispatch", "--from-todo", "--wait").Tasks; !again[0].New || again[1].New {
+		t.Errorf("only the first task is new: %+v", again)
+	}
+}

@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/synlynk/synlynk/e2e/rig"
+)
+
+const (
+	prURL     = "https://example.com/pull/1"
+	workingGH = `echo "$*" >>$HOME/gh; cat >$HOME/body; echo ` + prURL
+)
+
+// addRemote gives the project an empty origin, and returns its path.
+func addRemote(p *rig.Project) string {
+	remote := p.Dir + "/remote.git"
+	p.Git("init", "-q", "--bare", remote)
+	p.Git("remote", "add", "origin", remote)
+	return remote
+}
+
+func TestPullRequest(t *testing.T) {
+	p := staffed(t, "a")
+	j, failed := done(p, "touch edit", "--verify", "true"), p.Do("a", "sh: touch other; exit 1")
+	wantRefusal(p, "no_gh", "jobs", "pr", j.ID)
+	p.Script("gh", workingGH)
+	wantRefusal(p, "no_remote", "dispatch", "a", "--task", "x", "--pr")
+	remote := addRemote(p)
+	wantRefusal(p, "not_completed", "jobs", "pr", failed.ID)
+
+	wantIn(p, p.OK("jobs", "pr", j.ID), prURL)
+	wantIn(p, p.Read(p.Home+"/body"), "sh: touch edit", "completed", "verify passed", "$0.2500")
+	done(p, "touch more", "--resume", j.ID)
+	wantIn(p, p.OK("jobs", "pr", j.ID), prURL)
+	if calls := p.Read(p.Home + "/gh"); strings.Count(calls, "pr create --head="+j.Branch+" --base=main") != 1 {
+		t.Errorf("gh should be called once:\n%s", calls)
+	}
+	if pushed := p.Git("-C", remote, "for-each-ref"); pushed != p.Git("for-each-ref", "refs/heads/"+j.Branch) {
+		t.Errorf("the remote should have just the job's branch:\n%s", pushed)
+	}
+}
+
+func TestDispatchOpensAPullRequestOnlyForCompletedWork(t *testing.T) {
+	p := staffed(t, "a")
+	remote := addRemote(p)
+	p.Script("gh", "echo 'not logged in' >&2; exit 4")
+	p.Want(p.Do("a", "sh: touch edit", "--pr", "--verify", "false"), "failed/verify")
+	if idle := done(p, "true", "--pr"); p.Git("-C", remote, "for-each-ref") != "" || strings.Contains(idle.Detail, "tries again") {
+		t.Errorf("failed or empty work was pushed, or is offered again: %s", idle.Detail)
+	}
+	r := p.Run("dispatch", "a", "--task", "sh: touch edit", "--pr", "--wait")
+	if wantIn(p, p.Jobs("jobs")[0].Detail, "not logged in", "jobs pr"); r.Code != 1 {
+		t.Errorf("with no pull request: %+v", r)
+	}
+	p.Script("gh", workingGH)
+	wantIn(p, done(p, "touch edit", "--pr").PRURL, prURL)
+}

@@ -1,0 +1,293 @@
+package e2e
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/synlynk/synlynk/e2e/rig"
+	"github.com/synlynk/synlynk/internal/backlog"
+	"github.com/synlynk/synlynk/internal/pipeline"
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+// parts are what a stand-in does in each role. An empty one plays its part well.
+type parts struct{ architect, builder, verifier string }
+
+const (
+	approving = `say 'Fine.\nVERDICT: APPROVE'`
+	// picky approves only the work of a second round.
+	picky = `if [ $(wc -l <work) -gt 1 ]; then ` + approving + `; else say 'One line is too few.\nVERDICT: REJECT'; fi`
+)
+
+// troupe makes a project whose agents play any role, and pause after the result under the role's name.
+func troupe(t *testing.T, play parts, agents ...string) *rig.Project {
+	t.Helper()
+	p := staffed(t)
+	script := begun + fmt.Sprintf(`role=$(sed -n 's/^## Your role: //p' $prompt)
+case $role in
+architect) %s ;;
+builder) %s ;;
+verifier) %s ;;
+esac; result; pause $role`, cmp.Or(play.architect, "say 'Append a line.'"), cmp.Or(play.builder, "echo line >>work"), cmp.Or(play.verifier, approving))
+	for _, agent := range agents {
+		p.StandIn(agent, "claude", script)
+	}
+	return p
+}
+
+// wantRun runs a command that prints a run, and checks its verdict and its stages, each given as "ROLE OUTCOME".
+func wantRun(p *rig.Project, verdict, stages string, args ...string) pipeline.Report {
+	p.T.Helper()
+	r := rig.JSON[pipeline.Report](p, append([]string{"run"}, args...)...)
+	var got []string
+	for _, s := range r.Stages {
+		got = append(got, string(s.Role)+" "+string(s.Outcome))
+	}
+	if strings.TrimSuffix(string(r.Status)+"/"+r.Reason, "/") != verdict || strings.Join(got, ", ") != stages {
+		p.T.Fatalf("run %q is %s/%s with %q, want %s with %q: %s\n%s", args, r.Status, r.Reason, got, verdict, stages, r.Detail, p.OK("jobs", "--all"))
+	}
+	return r
+}
+
+func detach(p *rig.Project, args ...string) string {
+	p.T.Helper()
+	return strings.TrimSpace(p.OK(append([]string{"run", "--detach"}, args...)...))
+}
+
+const (
+	built    = "architect passed, builder passed"
+	approved = built + ", verifier passed"
+)
+
+func TestARunWithThreeAgents(t *testing.T) {
+	p := troupe(t, parts{architect: "touch sketch; say 'Append a line.'", verifier: "touch note; " + agentGit + " commit -q --allow-empty -m mine; " + approving}, "a", "b", "c")
+	commitFile(p, ".rules/style.md", "Indent with tabs.\n")
+	out := p.OK("run", "Add work", "--verify", "test -e work", "--json")
+	var r struct {
+		ID, Status, Branch string
+		Rounds             int
+		USD                float64 `json:"cost_usd"`
+		Stages             []struct {
+			Role, Agent, Status string
+			Job                 string `json:"job_id"`
+		}
+	}
+	p.Must(json.Unmarshal([]byte(out), &r))
+	if !strings.HasPrefix(r.ID, "run-") || r.Status != "completed" || r.Rounds != 1 || r.USD != 0.75 || len(r.Stages) != 3 {
+		t.Fatal(out)
+	}
+	var agents []string
+	for i, s := range r.Stages {
+		if j := p.Job("jobs", "show", s.Job); s.Role != []string{"architect", "builder", "verifier"}[i] || s.Status != "completed" || j.Receipt != "ok" || j.RunID != r.ID {
+			t.Errorf("%+v: %+v", s, j)
+		}
+		wantIn(p, promptOf(p, s.Job), "Add work", "Indent with tabs.")
+		agents = append(agents, s.Agent)
+	}
+	wantFiles(t, "the agents", slices.Sorted(slices.Values(agents)), "a", "b", "c")
+	wantIn(p, promptOf(p, r.Stages[1].Job), "Append a line.")
+	wantIn(p, promptOf(p, r.Stages[2].Job), "Append a line.", "+line")
+	wantIn(p, p.OK("jobs", "diff", r.ID), "+line")
+	wantLanding(p, "nothing_to_land", r.Stages[2].Job)
+	wantLanding(p, "", r.ID)
+	wantTree(p, "main", ".rules/style.md", "work")
+	p.Until("only the builder's branch is left", func() bool { return p.Git("branch", "--list", "--format=%(refname:short)", "dispatch/*") == r.Branch })
+	wantIn(p, p.OK("jobs"), "No jobs")
+}
+
+func TestARejectionGoesBackToTheBuilderUntilTheRoundsRunOut(t *testing.T) {
+	p := troupe(t, parts{verifier: picky}, "a")
+	r := wantRun(p, "failed/rounds", built+", verifier rejected", "Add work", "--max-rounds", "1")
+	wantLanding(p, "not_completed", r.ID)
+	wantLanding(p, "not_completed", r.Stages[1].JobID)
+	r = wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "resume", r.ID, "--max-rounds", "2")
+	if wantIn(p, promptOf(p, r.Stages[3].JobID), "One line is too few."); !resumedASession(p, r.Stages[3].JobID) || r.Rounds != 2 {
+		t.Errorf("round %d should be the second, in the builder's session", r.Rounds)
+	}
+	p.OK("run", "resume", r.ID)
+	wantPaid(p, 5)
+}
+
+func TestOnlyTheApprovedBuildOfARunLands(t *testing.T) {
+	block := `echo '- [CRITICAL] [2026-06-10 14:23] FLATLINE: stuck <!-- agent:a -->' >$HOME/../repo/.synlynk/sentinel.md; `
+	p := troupe(t, parts{verifier: block + picky}, "a", "b")
+	p.Write(".synlynk/sentinel.md", "")
+	r := wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "Add work")
+	if r.Stages[1].Agent != "a" || r.Stages[3].Agent != "b" {
+		t.Fatalf("the second round should go to another agent: %+v", r.Stages)
+	}
+	if wantLanding(p, "", r.Stages[1].JobID); p.Read("work") != "line\nline\n" {
+		t.Errorf("the rejected build landed: %q", p.Read("work"))
+	}
+}
+
+func TestLandingAFollowUpLandsItsRun(t *testing.T) {
+	p := troupe(t, parts{}, "a")
+	r := wantRun(p, "completed", approved, "Add work")
+	p.StandIn("a", "claude", obeying)
+	done(p, "touch more", "--resume", r.Result)
+	if l := wantLanding(p, "", r.ID); l.ID != r.ID || wantRun(p, "completed", approved, "show", r.ID).LandedAt == nil {
+		t.Errorf("the run is not marked as landed: %+v", l)
+	}
+	wantTree(p, "main", "more", "work")
+	wantIn(p, p.OK("jobs"), "No jobs")
+}
+
+func TestARunThatStopsIsResumedWhereItStopped(t *testing.T) {
+	t.Parallel()
+	unless := func(flaw, sound string) string {
+		return "if [ -e $HOME/mended ]; then " + sound + "; else " + flaw + "; fi"
+	}
+	for name, c := range map[string]struct {
+		play                     parts
+		flags, resume            []string
+		verdict, before, resumed string
+		starts                   int
+	}{
+		"an empty plan": {play: parts{architect: unless("true", "say Plan.")}, verdict: "failed/plan", before: "architect unclear", resumed: approved, starts: 4},
+		"an unclear review": {play: parts{verifier: unless("say 'Looks good to me.'", approving)}, verdict: "failed/review",
+			before: built + ", verifier unclear, verifier unclear", resumed: built + ", verifier unclear, verifier passed", starts: 5},
+		"a builder's error": {play: parts{builder: unless("touch work; refuse 500 Oops", "test -e work || exit")}, verdict: "failed/error",
+			before: "architect passed, builder broken", resumed: approved, starts: 4},
+		"a missing verify program": {flags: []string{"--verify", "checker"}, resume: []string{"--verify", "true"}, verdict: "failed/verify",
+			before: "architect passed, builder broken", resumed: approved, starts: 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := troupe(t, c.play, "a")
+			r := wantRun(p, c.verdict, c.before, append(c.flags, "Add work")...)
+			wantIn(p, p.OK("jobs"), "Needs a decision (1)", r.ID)
+			p.Write(p.Home+"/mended", "")
+			wantTree(p, wantRun(p, "completed", c.resumed, append([]string{"resume", r.ID}, c.resume...)...).Branch, "work")
+			wantPaid(p, c.starts)
+		})
+	}
+}
+
+func TestOneCeilingCoversARun(t *testing.T) {
+	p := troupe(t, parts{}, "a")
+	r := rig.JSON[pipeline.Report](p, "run", "Add work", "--max-usd", "0.4")
+	if r.Reason != "ceiling" || len(r.Stages) != 2 {
+		t.Fatalf("%+v", r)
+	}
+	if again := p.Run("run", "resume", r.ID); again.Code != 1 {
+		t.Errorf("resumed under the same ceiling: %+v", again)
+	}
+	wantPaid(p, 2)
+	wantRun(p, "completed", approved, "resume", r.ID, "--max-usd", "5")
+}
+
+func TestAStageIsAskedForItsReceipt(t *testing.T) {
+	p := troupe(t, parts{}, "a")
+	p.StandIn("b", "claude", recollecting)
+	r := wantRun(p, "completed", approved, "Add work", "--architect", "b", "--builder", "a", "--verifier", "a")
+	wantIn(p, promptOf(p, r.Stages[1].JobID), "Nothing to change.")
+	wantPaid(p, 4)
+}
+
+func TestCancellingARunKeepsItsWork(t *testing.T) {
+	p := troupe(t, parts{builder: "echo line >>work; pause build"}, "a")
+	arm(p, "build")
+	id := detach(p, "Add work")
+	awaitPause(p, "build")
+	wantIn(p, p.OK("jobs"), "Under way (1)", "running builder")
+	wantLanding(p, "run_unfinished", id)
+	wantRefusal(p, "run_unfinished", "run", "resume", id, "--max-rounds", "5")
+	wantTree(p, wantRun(p, "cancelled", "architect passed, builder cancelled", "cancel", id).Branch, "work")
+	disarm(p, "build")
+	p.OK("run", "resume", id, "--detach")
+	p.OK("jobs", "wait")
+	if r := wantRun(p, "completed", approved, "show", id); p.Git("show", r.Branch+":work") != "line\nline" {
+		t.Error("the resumed build did not start from the saved work")
+	}
+}
+
+func killConductor(p *rig.Project, id string) {
+	p.T.Helper()
+	db, err := store.Open(p.Path(".git/synlynk"))
+	p.Must(err)
+	run, err := db.Run(id)
+	p.Must(errors.Join(err, db.Close()))
+	run.Setup.Conductor.Signal(syscall.SIGKILL)
+	p.Until("the conductor is gone", func() bool { return !run.Setup.Conductor.Alive() })
+}
+
+// A boundary has two sides: a stage has given its result, and the next one's worktree is being set up.
+func TestARunKilledAtEachBoundaryPaysForNoStageTwice(t *testing.T) {
+	t.Parallel()
+	for _, pause := range []string{"setup-0", "architect", "setup-1", "builder", "verify", "setup-2", "verifier"} {
+		for _, killed := range []string{"conductor", "all"} {
+			if killed == "conductor" && strings.HasPrefix(pause, "setup") { // the stage would run on to the next pause in the list
+				continue
+			}
+			t.Run(pause+"/"+killed, func(t *testing.T) {
+				p := troupe(t, parts{}, "a")
+				p.Write(p.Home+"/started", "")
+				p.Settings(fmt.Sprintf(`{"verify": %q, "worktree": {"setup": %q}}`,
+					pausing+"touch dropping; pause verify; test -e work", pausing+"pause setup-$(grep -c . $HOME/started)"))
+				arm(p, pause)
+				id := detach(p, "Add work")
+				awaitPause(p, pause)
+				stage := p.Jobs("jobs")[0]
+				if !strings.HasPrefix(pause, "setup") {
+					p.Until("its result is in the log", func() bool { return strings.Contains(p.OK("logs", "--raw", stage.ID), "total_cost_usd") })
+				}
+				if killConductor(p, id); killed == "all" {
+					killSupervisor(p, stage)
+				} else {
+					disarm(p, pause)
+				}
+				lastAttempt(p, stage)
+				wantIn(p, p.OK("run", "show", id), "failed/lost", "run resume "+id)
+				if killed == "all" {
+					disarm(p, pause)
+				}
+
+				r := wantRun(p, "completed", approved, "resume", id)
+				if wantTree(p, r.Branch, "work"); p.Git("show", r.Branch+":work") != "line" || r.CostUSD != 0.75 || r.Stages[1].Verified == nil {
+					t.Errorf("the result differs from that of a run that was left alone: %+v", r)
+				}
+				wantPaid(p, 3)
+			})
+		}
+	}
+}
+
+func TestCompare(t *testing.T) {
+	p := staffed(t)
+	p.StandIn("long", "claude", begun+"seq 9 >work; result")
+	wantRefusal(p, "too_few_agents", "run", "--compare", "Add work")
+	p.StandIn("short", "claude", begun+"seq 2 >work; result")
+	p.StandIn("wrong", "claude", begun+"seq 1 >other; result")
+	r := wantRun(p, "completed", "builder passed, builder passed, builder rejected", "--compare", "Add work", "--verify", "test -e work")
+	if r.Result != r.Stages[1].JobID {
+		t.Errorf("the smallest verified diff should win: %+v", r)
+	}
+	wantIn(p, p.OK("run", "show", r.ID), "+9 -0 in 1 file", "failed/verify", "short ("+r.Result+") is recommended")
+	if wantLanding(p, "", r.Stages[0].JobID); len(strings.Fields(p.Read("work"))) != 9 {
+		t.Error("the user's own choice did not land")
+	}
+}
+
+func TestPanel(t *testing.T) {
+	p := staffed(t)
+	p.OK("init")
+	p.StandIn("a", "claude", begun+`touch edit; say 'Keep SQLite.\nIt is fast enough.'; result`)
+	p.StandIn("b", "claude", begun+outForHours)
+	r := rig.JSON[struct{ Answers []backlog.Answer }](p, "decide", "Move to Postgres?", "--why", "Search is slow", "--panel", "a,b")
+	wantAttempts(p, "a completed", "b failed/quota")
+	wantIn(p, promptOf(p, r.Answers[0].JobID), "Move to Postgres?", "Search is slow")
+	minutes, err := filepath.Glob(p.Path("project-docs/*/*-run-*.md"))
+	if len(minutes) != 1 {
+		t.Fatal(minutes, err)
+	}
+	wantIn(p, p.Read(minutes[0]), "Move to Postgres?", "It is fast enough.", "no answer: failed/quota")
+	wantIn(p, p.OK("context"), "a: Keep SQLite.")
+	wantRefusal(p, "usage", "decide", "Anyone?", "--panel", "")
+}
