@@ -14,6 +14,8 @@ const maxNewFile = 10 << 20
 // Saved is the state of a worktree's branch after Save.
 type Saved struct {
 	Tip string
+	// Head is the commit that was checked out, which Tip holds. It is empty on an unborn branch.
+	Head string
 	// Left lists work that was not committed: large new files, nested
 	// repositories, changed copies, and files that git would not take.
 	Left []string
@@ -39,7 +41,7 @@ func (w Worktree) Save(message string, droppings []string) (Saved, error) {
 	if err != nil {
 		return Saved{}, err
 	}
-	saved := Saved{Tip: st.commit}
+	saved := Saved{Tip: st.commit, Head: st.commit}
 	var add, remove, unstage []string
 	for _, c := range st.changes {
 		switch how := w.treatment(s, c); {

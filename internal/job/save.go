@@ -74,7 +74,9 @@ func (js *Jobs) saveWork(j *store.Job) (w store.Work, err error) {
 	w.Elsewhere = slices.DeleteFunc(saved.Elsewhere, func(commit string) bool { return slices.Contains(start.Elsewhere, commit) })
 	w.Active = j.Private.Tip != start.Commit || !slices.Equal(saved.Left, start.Left) || len(w.Elsewhere) > 0
 	w.Markers, markErr = tree.Repo.WithMarkers(j.Private.Tip, j.Private.Conflicts)
-	w.Rewrote, keepErr = keepReplaced(tree.Repo, *j)
+	if err != nil || saved.Head != start.Commit { // else the agent left history alone, and git need not be asked
+		w.Rewrote, keepErr = keepReplaced(tree.Repo, *j)
+	}
 	if err = errors.Join(err, listErr, markErr, keepErr); err != nil || w.Active {
 		return w, err
 	}
