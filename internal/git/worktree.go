@@ -52,24 +52,32 @@ func (w Worktree) Exists() bool {
 // Create checks the branch out, first making it at start unless start is empty.
 // With no branch, it checks out start itself.
 func (w Worktree) Create(start string) error {
+	add := w.add
+	if w.Branch != "" && start != "" && !w.Exists() && w.Repo.ordinary() {
+		add = w.link
+	}
+	if err := add(start); err != nil {
+		return err
+	}
+	_, err := w.git().run("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+	return err
+}
+
+// add has git make the worktree, with no files yet.
+func (w Worktree) add(start string) error {
 	args := []string{"worktree", "add", "--quiet", "--no-checkout", w.Path, w.Branch}
 	if w.Branch == "" {
 		args = []string{"worktree", "add", "--quiet", "--no-checkout", "--detach", w.Path, start}
 	} else if start != "" {
 		args = []string{"worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", w.Branch, w.Path, start}
 	}
-	err := w.Repo.shared(func() error {
+	return w.Repo.shared(func() error {
 		if err := os.RemoveAll(w.admin()); err != nil { // left by a folder that was deleted by hand
 			return err
 		}
 		_, err := w.Repo.git().run(args...)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	_, err = w.git().run("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
-	return err
 }
 
 // Remove deletes the worktree, whatever it holds. The branch stays.
