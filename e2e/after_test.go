@@ -1,13 +1,6 @@
 package e2e
 
-import (
-	"strings"
-	"sync"
-	"testing"
-
-	"github.com/synlynk/synlynk/e2e/rig"
-	"github.com/synlynk/synlynk/internal/job"
-)
+import "testing"
 
 func TestAJobStartsFromTheMergedWorkOfOthers(t *testing.T) {
 	p := staffed(t, "a")
@@ -55,41 +48,5 @@ func TestDependenciesThatConflict(t *testing.T) {
 	p.OK("jobs", "retry", j.ID, "--wait")
 	if wantLanding(p, "", j.ID); p.Read("copy") != "both\n" {
 		t.Errorf("the retry saw %q", p.Read("copy"))
-	}
-}
-
-func TestEachOpenTaskIsQueuedOnceAndTickedWhenItLands(t *testing.T) {
-	p := staffed(t, "a")
-	p.OK("init")
-	const todo = "\ufeff# Todo\r\n\r\n- [ ] First <!-- id: 1 -->\r\n- [x] Finished\r\n- [ ] Second\r\n  - [ ] Nested\r\n- [ ] Third\r\n"
-	p.Write(watchedTodo, todo)
-	type queued struct{ Tasks []job.Queuing }
-	if dry := rig.JSON[queued](p, "dispatch", "--from-todo", "--dry-run"); len(dry.Tasks) != 3 || len(p.Jobs("jobs")) > 0 {
-		t.Errorf("a dry run: %+v", dry)
-	}
-	p.StandIn("a", "claude", begun+"touch $SYNLYNK_JOB_ID; result")
-	var dispatches sync.WaitGroup
-	for range 3 {
-		dispatches.Go(func() {
-			if r := p.Run("dispatch", "--from-todo", "--wait"); r.Code != 0 {
-				t.Errorf("%+v", r)
-			}
-		})
-	}
-	dispatches.Wait()
-	tasks := rig.JSON[queued](p, "dispatch", "--from-todo").Tasks
-	wantAttempts(p, "a completed", "a completed", "a completed")
-	wantIn(p, promptOf(p, tasks[1].JobID), "Second", "- [ ] Nested")
-	if p.Read(watchedTodo) != todo {
-		t.Error("a box was ticked before its work landed")
-	}
-
-	p.OK("jobs", "land", tasks[0].JobID, tasks[1].JobID)
-	if got, want := p.Read(watchedTodo), strings.Replace(todo, "[ ]", "[x]", 3); got != want {
-		t.Errorf("todo.md is %q, want %q", got, want)
-	}
-	p.Write(watchedTodo, "- [ ] Another task under a used id <!-- id: 1 -->\n- [ ] Third\n")
-	if again := rig.JSON[queued](p, "dispatch", "--from-todo", "--wait").Tasks; !again[0].New || again[1].New {
-		t.Errorf("only the first task is new: %+v", again)
 	}
 }

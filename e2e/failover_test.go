@@ -142,3 +142,27 @@ func TestAForgottenReceiptIsAskedForOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestWithNoAgentFreeAJobWaitsForTheFirstToReturn(t *testing.T) {
+	p := staffed(t)
+	p.StandIn("a", "claude", begun+`refuse 429 'usage limit reached, try again in 1 hour'`)
+	p.StandIn("b", "claude", begun+outForHours)
+	p.OK("dispatch", "--task", "one")
+	p.Until("both are out of quota", func() bool { return len(p.Jobs("jobs", "--all")) == 3 })
+	p.OK("dispatch", "--task", "two")
+	wantAttempts(p, "a failed/quota", "b failed/quota", "a queued", "a queued")
+	p.StandIn("a", "claude", obeying)
+	p.OK("sentinel", "clear")
+	p.OK("jobs", "wait")
+	wantPaid(p, 4)
+}
+
+func TestRunningOutOfQuotaIsNoFlatline(t *testing.T) {
+	p := staffed(t, "a")
+	for range 3 {
+		p.Do("a", "sh: "+outOfQuota, "--force")
+	}
+	if alerts := strings.Join(p.Alerts(), ", "); alerts != "CRITICAL QUOTA_EXHAUSTED a" {
+		t.Errorf("the alerts are %q", alerts)
+	}
+}

@@ -205,3 +205,22 @@ func TestAStoppedLandIsClearedUp(t *testing.T) {
 		})
 	}
 }
+
+func TestLandIsSetUpLikeAJobWhateverTheUsersGitConfig(t *testing.T) {
+	p := staffed(t, "a")
+	p.Settings(`{"verify": "cat .env built", "worktree": {"copy": [".env"], "setup": "touch built"}}`)
+	p.Write(".env", "KEY=1\n")
+	j := done(p, "touch edit")
+	commitFile(p, "mine", "x")
+	for key, value := range map[string]string{"merge.ff": "only", "branch.main.mergeOptions": "--no-ff --squash", "commit.gpgSign": "true", "merge.verifySignatures": "true"} {
+		p.Git("config", key, value)
+	}
+	for _, hook := range []string{"pre-merge-commit", "commit-msg"} {
+		p.Must(os.MkdirAll(p.Path(".git/hooks"), 0o755))
+		p.Must(os.Symlink(p.Bin+"/false", p.Path(".git/hooks/"+hook)))
+	}
+	if l := wantLanding(p, "", j.ID); l.Commit != p.Git("rev-parse", "main") {
+		t.Errorf("main is not at the commit that was verified, %s", l.Commit)
+	}
+	wantTree(p, "main", "edit", "mine")
+}

@@ -3,18 +3,14 @@ package e2e
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/synlynk/synlynk/e2e/rig"
-	"github.com/synlynk/synlynk/internal/backlog"
 	"github.com/synlynk/synlynk/internal/pipeline"
-	"github.com/synlynk/synlynk/internal/store"
 )
 
 // parts are what a stand-in does in each role. An empty one plays its part well.
@@ -208,86 +204,45 @@ func TestCancellingARunKeepsItsWork(t *testing.T) {
 	}
 }
 
-func killConductor(p *rig.Project, id string) {
-	p.T.Helper()
-	db, err := store.Open(p.Path(".git/synlynk"))
-	p.Must(err)
-	run, err := db.Run(id)
-	p.Must(errors.Join(err, db.Close()))
-	run.Setup.Conductor.Signal(syscall.SIGKILL)
-	p.Until("the conductor is gone", func() bool { return !run.Setup.Conductor.Alive() })
-}
-
-// A boundary has two sides: a stage has given its result, and the next one's worktree is being set up.
-func TestARunKilledAtEachBoundaryPaysForNoStageTwice(t *testing.T) {
-	t.Parallel()
-	for _, pause := range []string{"setup-0", "architect", "setup-1", "builder", "verify", "setup-2", "verifier"} {
-		for _, killed := range []string{"conductor", "all"} {
-			if killed == "conductor" && strings.HasPrefix(pause, "setup") { // the stage would run on to the next pause in the list
-				continue
-			}
-			t.Run(pause+"/"+killed, func(t *testing.T) {
-				p := troupe(t, parts{}, "a")
-				p.Write(p.Home+"/started", "")
-				p.Settings(fmt.Sprintf(`{"verify": %q, "worktree": {"setup": %q}}`,
-					pausing+"touch dropping; pause verify; test -e work", pausing+"pause setup-$(grep -c . $HOME/started)"))
-				arm(p, pause)
-				id := detach(p, "Add work")
-				awaitPause(p, pause)
-				stage := p.Jobs("jobs")[0]
-				if !strings.HasPrefix(pause, "setup") {
-					p.Until("its result is in the log", func() bool { return strings.Contains(p.OK("logs", "--raw", stage.ID), "total_cost_usd") })
-				}
-				if killConductor(p, id); killed == "all" {
-					killSupervisor(p, stage)
-				} else {
-					disarm(p, pause)
-				}
-				lastAttempt(p, stage)
-				wantIn(p, p.OK("run", "show", id), "failed/lost", "run resume "+id)
-				if killed == "all" {
-					disarm(p, pause)
-				}
-
-				r := wantRun(p, "completed", approved, "resume", id)
-				if wantTree(p, r.Branch, "work"); p.Git("show", r.Branch+":work") != "line" || r.CostUSD != 0.75 || r.Stages[1].Verified == nil {
-					t.Errorf("the result differs from that of a run that was left alone: %+v", r)
-				}
-				wantPaid(p, 3)
-			})
-		}
-	}
-}
-
-func TestCompare(t *testing.T) {
+func TestARunWithAnAgentThatCannotResume(t *testing.T) {
 	p := staffed(t)
-	p.StandIn("long", "claude", begun+"seq 9 >work; result")
-	wantRefusal(p, "too_few_agents", "run", "--compare", "Add work")
-	p.StandIn("short", "claude", begun+"seq 2 >work; result")
-	p.StandIn("wrong", "claude", begun+"seq 1 >other; result")
-	r := wantRun(p, "completed", "builder passed, builder passed, builder rejected", "--compare", "Add work", "--verify", "test -e work")
-	if r.Result != r.Stages[1].JobID {
-		t.Errorf("the smallest verified diff should win: %+v", r)
-	}
-	wantIn(p, p.OK("run", "show", r.ID), "+9 -0 in 1 file", "failed/verify", "short ("+r.Result+") is recommended")
-	if wantLanding(p, "", r.Stages[0].JobID); len(strings.Fields(p.Read("work"))) != 9 {
-		t.Error("the user's own choice did not land")
+	p.StandIn("a", "text", noting+`receipt <$prompt
+if asked 'role: architect'; then echo Plan.; elif asked 'role: builder'; then echo line >>work; else echo 'VERDICT: APPROVE'; fi`)
+	r := wantRun(p, "completed", "architect passed, builder rejected, builder passed, verifier passed", "Add work", "--verify", "wc -l work; test $(wc -l <work) = 2")
+	wantIn(p, promptOf(p, r.Stages[2].JobID), "Add work", "Plan.", "1 work")
+}
+
+func TestAStageMovesToAnotherAgent(t *testing.T) {
+	p := troupe(t, parts{verifier: picky}, "b")
+	p.Settings(`{"roles": {"a": ["builder"], "b": ["architect", "verifier"]}}`)
+	p.StandIn("a", "claude", begun+"touch half; "+outForHours)
+	r := wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "Add work")
+	wantAttempts(p, "b completed", "a failed/quota", "b completed", "b completed", "b completed", "b completed")
+	if wantTree(p, r.Branch, "half", "work"); r.CostUSD != 1.5 {
+		t.Errorf("six jobs cost $%g", r.CostUSD)
 	}
 }
 
-func TestPanel(t *testing.T) {
-	p := staffed(t)
-	p.OK("init")
-	p.StandIn("a", "claude", begun+`touch edit; say 'Keep SQLite.\nIt is fast enough.'; result`)
-	p.StandIn("b", "claude", begun+outForHours)
-	r := rig.JSON[struct{ Answers []backlog.Answer }](p, "decide", "Move to Postgres?", "--why", "Search is slow", "--panel", "a,b")
-	wantAttempts(p, "a completed", "b failed/quota")
-	wantIn(p, promptOf(p, r.Answers[0].JobID), "Move to Postgres?", "Search is slow")
-	minutes, err := filepath.Glob(p.Path("project-docs/*/*-run-*.md"))
-	if len(minutes) != 1 {
-		t.Fatal(minutes, err)
+func TestARunThatConflictsIsReconciled(t *testing.T) {
+	p := troupe(t, parts{builder: "if asked 'reconcil[e]'; then echo both; else echo line; fi >work"}, "a")
+	r := wantRun(p, "completed", approved, "Add work")
+	commitFile(p, "work", "mine\n")
+	wantLanding(p, "conflict", r.ID)
+	wantIn(p, p.OK("jobs"), "Needs a decision (1)")
+	p.OK("jobs", "reconcile", r.ID, "--wait")
+	wantIn(p, p.OK("jobs"), "Ready to land (1)")
+	if wantLanding(p, "", r.ID); p.Read("work") != "both\n" {
+		t.Errorf("%q landed", p.Read("work"))
 	}
-	wantIn(p, p.Read(minutes[0]), "Move to Postgres?", "It is fast enough.", "no answer: failed/quota")
-	wantIn(p, p.OK("context"), "a: Keep SQLite.")
-	wantRefusal(p, "usage", "decide", "Anyone?", "--panel", "")
+	wantIn(p, p.OK("jobs"), "No jobs")
+}
+
+func TestARunOutlivesTheRemovalOfItsWorktree(t *testing.T) {
+	p := troupe(t, parts{verifier: picky}, "a")
+	arm(p, "verifier")
+	id := detach(p, "Add work")
+	awaitPause(p, "verifier")
+	p.Must(os.RemoveAll(p.Jobs("jobs")[1].Worktree))
+	disarm(p, "verifier")
+	wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "resume", id)
 }

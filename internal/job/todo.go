@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/backlog"
@@ -108,6 +109,7 @@ func (js *Jobs) queueOnce(ctx context.Context, r Request) (Queuing, error) {
 }
 
 // tick marks a job's task done in todo.md, with the tasks nested in it. One that is no longer there needs no mark.
+// Of several with one name it is the first, since that is the one that is queued.
 func (js *Jobs) tick(d project.Docs, j store.Job) error {
 	key, rel := j.Private.Options.Todo, d.Rel(project.TodoFile)
 	if key == "" || !d.Initialized() {
@@ -115,14 +117,15 @@ func (js *Jobs) tick(d project.Docs, j store.Job) error {
 	}
 	err := d.Update(rel, func(text string) (string, error) {
 		open := docs.ParseTodo(rel, text).In(docs.Open)
-		inside := false
-		for _, task := range open { // a tick moves no byte, so each task's place holds
-			if task.Depth == 0 {
-				inside = todoKey(task) == key
+		first := slices.IndexFunc(open, func(t docs.Task) bool { return t.Depth == 0 && todoKey(t) == key })
+		if first < 0 {
+			return text, nil
+		}
+		for i, task := range open[first:] { // a tick moves no byte, so each task's place holds
+			if i > 0 && task.Depth == 0 {
+				break
 			}
-			if inside {
-				text = docs.ParseTodo(rel, text).Tick(task)
-			}
+			text = docs.ParseTodo(rel, text).Tick(task)
 		}
 		return text, nil
 	})

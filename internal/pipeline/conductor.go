@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -129,6 +130,9 @@ func (rs Runs) advance(ctx context.Context, run *store.Run) (trio.End, error) {
 		_, err := rs.jobs.Wait(ctx, unfinished)
 		return trio.End{}, err
 	}
+	if i := slices.IndexFunc(r.Stages, Stage.lostInLine); i >= 0 {
+		return trio.End{}, rs.again(ctx, r, r.Stages[i])
+	}
 	switch run.Kind {
 	case Compare:
 		rs.measure(r.Stages)
@@ -150,6 +154,15 @@ func (rs Runs) advance(ctx context.Context, run *store.Run) (trio.End, error) {
 		return trio.End{}, err
 	}
 	return trio.End{}, rs.dispatch(ctx, r, request)
+}
+
+// maxRestarts ends a run whose supervisors can never start.
+const maxRestarts = 10
+
+// lostInLine reports whether a stage's supervisor died before the stage began, as
+// it does if a conductor is killed while handing it the job. It cost nothing, so it is started again unasked.
+func (s Stage) lostInLine() bool {
+	return s.Reason == "lost" && s.Job.StartedAt == nil && s.Attempts < maxRestarts
 }
 
 func (r Report) unfinished() (jobs []store.Job) {

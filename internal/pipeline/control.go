@@ -64,22 +64,27 @@ func (rs Runs) retry(ctx context.Context, run store.Run) error {
 		}
 	}
 	for _, s := range stuck {
-		request, err := rs.jobs.RetryRequest(s.JobID)
-		if err != nil {
-			return err
-		}
-		if limit := run.Setup.Ceiling.MaxUSD; limit > 0 && r.CostUSD >= limit && !request.Free() {
-			return problem.Refusal("ceiling", "%s has reached its ceiling of $%g ($%.4f spent)", run.ID, limit, r.CostUSD).Fix("raise it with --max-usd")
-		}
-		request.RunCeiling, request.Force, request.Alone = run.Setup.Ceiling, run.Setup.Force, run.Kind != Trio
-		if !request.ReadOnly {
-			request.Verify = run.Setup.Options.Verify
-		}
-		if err := rs.dispatch(ctx, r, request); err != nil {
+		if err := rs.again(ctx, r, s); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// again starts another attempt at a stage, under the run's present limits.
+func (rs Runs) again(ctx context.Context, r Report, s Stage) error {
+	request, err := rs.jobs.RetryRequest(s.JobID)
+	if err != nil {
+		return err
+	}
+	if limit := r.Setup.Ceiling.MaxUSD; limit > 0 && r.CostUSD >= limit && !request.Free() {
+		return problem.Refusal("ceiling", "%s has reached its ceiling of $%g ($%.4f spent)", r.ID, limit, r.CostUSD).Fix("raise it with --max-usd")
+	}
+	request.RunCeiling, request.Force, request.Alone = r.Setup.Ceiling, r.Setup.Force, r.Kind != Trio
+	if !request.ReadOnly {
+		request.Verify = r.Setup.Options.Verify
+	}
+	return rs.dispatch(ctx, r, request)
 }
 
 // Cancel stops a run and its jobs, and keeps their work. It leaves one that has ended as it is.

@@ -55,3 +55,11 @@ func TestCutKeepsAPrefixWithinTheLimit(t *testing.T) {
 		}
 	})
 }
+
+func TestNothingInAFencedTextClosesIt(t *testing.T) {
+	for text, want := range map[string]string{"a\n": "```sh\na\n```", "````\na": "``````sh\n````\na\n``````"} {
+		if got := Fenced(text, "sh"); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
