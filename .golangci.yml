@@ -30,7 +30,6 @@ linters:
             - "!${base-path}/internal/{cli,ui}/**"
           deny:
             - {pkg: github.com/synlynk/synlynk/internal/cli$, desc: &up "imports never point up; see docs/architecture.md"}
-            - {pkg: github.com/synlynk/synlynk/internal/ui$, desc: *up}
         surfaces:
           list-mode: lax
           files:
@@ -38,6 +37,7 @@ linters:
             - "!${base-path}/{cmd,e2e,bench,examples}/**"
             - "!${base-path}/internal/{cli,ui,web,observatory,mcp,fleet}/**"
           deny:
+            - {pkg: github.com/synlynk/synlynk/internal/ui$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/web$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/observatory$, desc: *up}
             - {pkg: github.com/synlynk/synlynk/internal/mcp$, desc: *up}

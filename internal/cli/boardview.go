@@ -24,7 +24,7 @@ func boardRow(screen *ui.Screen, item board.Item, now time.Time) []string {
 	if item.Status.Final() {
 		files = fmt.Sprint(item.Files)
 	}
-	return []string{item.ID, item.Agent, screen.Paint(laneStyle(item.Lane), item.State), files, price(item.CostUSD, item.CostSource),
+	return []string{item.ID, item.Agent, screen.Paint(laneStyle(item.Lane), item.State), files, ui.Price(item.CostUSD, item.CostSource),
 		ui.Age(now.Sub(item.CreatedAt)), plain.Cut(plain.Line(item.Task), max(screen.Width, 80))}
 }
 

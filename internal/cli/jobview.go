@@ -35,17 +35,6 @@ func (a *app) status(j store.Job) string {
 	return a.out.Paint(statusStyle(j.Status), j.Verdict())
 }
 
-// price marks an estimate, and never shows an unknown cost as zero.
-func price(usd float64, source cost.Source) string {
-	switch source {
-	case cost.None:
-		return "-"
-	case cost.Estimated:
-		return "~" + ui.Dollars(usd)
-	}
-	return ui.Dollars(usd)
-}
-
 func tokens(t usage.Tokens) string {
 	text := ui.Number(t.Input) + " in / " + ui.Number(t.Output) + " out"
 	if t.CacheRead > 0 {
@@ -108,7 +97,7 @@ func (a *app) renderJob(j store.Job) {
 	}
 	out.Field("pull req.", j.PRURL)
 	if source := cost.Source(j.CostSource); source != cost.None {
-		out.Field("cost", fmt.Sprintf("%s (%s), %s", price(j.CostUSD, source), source, tokens(j.Usage)))
+		out.Field("cost", fmt.Sprintf("%s (%s), %s", ui.Price(j.CostUSD, source), source, tokens(j.Usage)))
 	} else if j.Status.Final() && j.Private.Start != nil && j.Private.Purpose != store.ForVerify {
 		out.Field("cost", "unknown: the harness reported no usage")
 	}

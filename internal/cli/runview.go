@@ -49,7 +49,7 @@ func stageRow(screen *ui.Screen, s pipeline.Stage) []string {
 	if s.CostUSD > 0 && source == cost.None { // an earlier attempt's
 		source = cost.Priced
 	}
-	return []string{stageName(s), s.Agent, s.JobID, stageState(screen, s), price(s.CostUSD, source), ui.Span(took)}
+	return []string{stageName(s), s.Agent, s.JobID, stageState(screen, s), ui.Price(s.CostUSD, source), ui.Span(took)}
 }
 
 func (a *app) renderRun(r pipeline.Report) {

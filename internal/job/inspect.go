@@ -2,16 +2,13 @@ package job
 
 import (
 	"cmp"
-	"context"
 	"io"
 	"os"
 	"slices"
-	"time"
 
-	"github.com/synlynk/synlynk/internal/harness"
 	"github.com/synlynk/synlynk/internal/joblog"
+	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/problem"
-	"github.com/synlynk/synlynk/internal/safefile"
 	"github.com/synlynk/synlynk/internal/store"
 )
 
@@ -80,52 +77,29 @@ func (js *Jobs) Diff(w io.Writer, j store.Job, stat bool) error {
 	return tree.Repo.Diff(w, j.BaseSHA, j.Private.Tip, stat)
 }
 
+// Patch is a job's diff, as JSON gives it.
+type Patch struct {
+	ID           string   `json:"id"`
+	FilesChanged []string `json:"files_changed"`
+	Diff         string   `json:"diff"`
+	// Truncated says that Diff is only the start.
+	Truncated bool `json:"truncated"`
+}
+
+// Patch is the first limit bytes of the diff of a job, or of the job that holds a run's work.
+func (js *Jobs) Patch(id string, stat bool, limit int) (Patch, error) {
+	j, err := js.WorkOf(id)
+	if err != nil {
+		return Patch{}, err
+	}
+	head := plain.Head{Limit: limit}
+	if err := js.Diff(&head, j, stat); err != nil && !head.Full {
+		return Patch{}, err
+	}
+	return Patch{j.ID, j.FilesChanged, head.String(), head.Full}, nil
+}
+
 func workGone(j store.Job) error {
 	return problem.Refusal("work_gone", "the commits of %s are no longer in this repository", j.ID).
 		Fix("`synlynk jobs show %s` still lists the files that it changed", j.ID)
-}
-
-// followInterval is how often a followed log is looked at.
-const followInterval = 50 * time.Millisecond
-
-// Events delivers a job's events. With follow it goes on until the job has its verdict.
-func (js *Jobs) Events(ctx context.Context, j store.Job, follow bool, emit func(harness.Event)) error {
-	reader := joblog.NewReader(js.folder(j.ID), baseline(j).NewDecoder())
-	defer reader.Close()
-	return js.tail(ctx, j, follow, func(ended bool) error {
-		for more := true; more; { // a long log must not outlast its reader's interest
-			var err error
-			if more, err = reader.Step(emit); err != nil || ctx.Err() != nil {
-				return cmp.Or(err, ctx.Err())
-			}
-		}
-		if ended {
-			return reader.Finish(emit)
-		}
-		return nil
-	})
-}
-
-// RawLog copies a job's standard output and standard error as they came.
-func (js *Jobs) RawLog(ctx context.Context, j store.Job, follow bool, stdout, stderr io.Writer) error {
-	copier := joblog.NewCopier(js.folder(j.ID), stdout, stderr)
-	defer copier.Close()
-	return js.tail(ctx, j, follow, func(bool) error { return copier.CatchUp() })
-}
-
-func (js *Jobs) tail(ctx context.Context, j store.Job, follow bool, read func(ended bool) error) error {
-	for {
-		ended := !safefile.Held(js.file(j.ID, lifeLock))
-		if err := read(ended); err != nil || !follow || j.Seq == 0 {
-			return err
-		}
-		if ended {
-			return js.recoverJob(j.ID)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(followInterval):
-		}
-	}
 }

@@ -19,10 +19,9 @@ import (
 
 // LandOptions change how work is landed.
 type LandOptions struct {
-	Into   string  // a branch in place of the job's base
-	Verify *string // in place of the job's command or the setting; empty for none
-	// Force lands work that was not completed or approved, or whose base was rewritten. The verify command must still pass.
-	Force bool
+	Into   string  `json:"into,omitempty" jsonschema:"a branch in place of the job's base"`
+	Verify *string `json:"verify,omitempty" jsonschema:"a command in place of the job's or the setting; empty for none"`
+	Force  bool    `json:"force,omitempty" jsonschema:"also land work that did not complete, or whose base was rewritten; verify must still pass"`
 }
 
 // Landing is what became of one job or run.
@@ -65,7 +64,7 @@ func (js *Jobs) Land(ctx context.Context, ids []string, o LandOptions, report fu
 	}
 	landings := []Landing{}
 	for _, id := range ids {
-		l := lander{Jobs: js, docs: d, LandOptions: o, Landing: Landing{ID: id, Conflicts: []string{}}}
+		l := lander{Jobs: js, docs: d, asked: o, Landing: Landing{ID: id, Conflicts: []string{}}}
 		err := l.land(ctx)
 		if ctx.Err() != nil && !l.Landed {
 			return landings, problem.Refusal("interrupted", "interrupted before %s landed; its base is as it was", l.ID).Fix("run the command again")
@@ -154,7 +153,7 @@ func (l *lander) land(ctx context.Context) error {
 		return err
 	}
 	defer lock.Release()
-	j, err := l.deliverable(l.ID, l.Force)
+	j, err := l.deliverable(l.ID, l.asked.Force)
 	if l.JobID = j.ID; store.IsRun(l.ID) {
 		l.ID = cmp.Or(j.RunID, l.ID)
 	} else {
@@ -163,8 +162,8 @@ func (l *lander) land(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.job, l.Landing.Into = j, strings.TrimPrefix(cmp.Or(l.LandOptions.Into, j.Base), "refs/heads/")
-	if j.LandedAt != nil && l.LandOptions.Into == "" {
+	l.job, l.Into = j, strings.TrimPrefix(cmp.Or(l.asked.Into, j.Base), "refs/heads/")
+	if j.LandedAt != nil && l.asked.Into == "" {
 		l.Landed, l.Detail = true, "It has landed before."
 		return nil
 	}
@@ -180,7 +179,7 @@ func (l *lander) land(ctx context.Context) error {
 		}
 	}
 	if errors.Is(err, git.ErrMoved) {
-		return problem.Refusal("base_moved", "%s moved each of %d times that the merge was verified", l.Landing.Into, maxLandTries).Fix("land again when it is quiet")
+		return problem.Refusal("base_moved", "%s moved each of %d times that the merge was verified", l.Into, maxLandTries).Fix("land again when it is quiet")
 	}
 	if err != nil {
 		return err

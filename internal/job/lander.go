@@ -24,11 +24,11 @@ const envLanding = "SYNLYNK_LANDING"
 // lander tries one job's work on its base, in a worktree that nobody else uses.
 type lander struct {
 	*Jobs
-	LandOptions
 	Landing
-	docs project.Docs
-	job  store.Job
-	work string // the commit to land
+	asked LandOptions
+	docs  project.Docs
+	job   store.Job
+	work  string // the commit to land
 }
 
 // landingMark is a file that exists while a land has a worktree or a process.
@@ -61,7 +61,7 @@ func (js *Jobs) clearLanding() error {
 
 // try lands the work on the branch as it stands now.
 func (l *lander) try(ctx context.Context) error {
-	repo, j, into := l.project.Repo, l.job, l.Landing.Into
+	repo, j, into := l.project.Repo, l.job, l.Into
 	onto, err := repo.Tip(into)
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (l *lander) try(ctx context.Context) error {
 		l.Commit, l.Detail = onto, "Its work was there already."
 		return err
 	}
-	if origin := l.dropped(j, l.work, onto); origin != "" && !l.Force && l.LandOptions.Into == "" {
+	if origin := l.dropped(j, l.work, onto); origin != "" && !l.asked.Force && l.asked.Into == "" {
 		return problem.Refusal("base_rewritten", "%s no longer has %.12s, from which %s started, so a merge would bring back what was taken out", into, origin, j.ID).
 			Fix("see `git log %s..%.12s`, then run `git rebase --onto %[1]s %.12[2]s` on %[3]s, or pass --force", into, origin, j.Branch)
 	}
@@ -109,7 +109,7 @@ func (js *Jobs) dropped(j store.Job, work, base string) string {
 
 // merge returns the merge of the work into a commit, if the verify command passes on it.
 func (l *lander) merge(ctx context.Context, onto string) (merged string, err error) {
-	command := verifyCommand(store.Options{Verify: cmp.Or(l.LandOptions.Verify, l.job.Private.Options.Verify)}, l.docs.Settings)
+	command := verifyCommand(store.Options{Verify: cmp.Or(l.asked.Verify, l.job.Private.Options.Verify)}, l.docs.Settings)
 	if forward, err := l.project.Repo.Contains(l.work, onto); err != nil || forward && command == "" {
 		return l.work, err
 	}
@@ -145,7 +145,7 @@ func (l *lander) merge(ctx context.Context, onto string) (merged string, err err
 	}
 	if len(conflicts) > 0 {
 		l.Conflicts = conflicts
-		return "", l.refuse("conflict", "its work conflicts with %s in %s", l.Landing.Into, listed(conflicts))
+		return "", l.refuse("conflict", "its work conflicts with %s in %s", l.Into, listed(conflicts))
 	}
 	if command == "" {
 		return merged, nil
@@ -173,7 +173,7 @@ func (l *lander) furnish(ctx context.Context, tree git.Worktree, commit string) 
 	b := builder{Jobs: l.Jobs, order: order{Copy: settings.Copy, Setup: settings.Setup}, tree: tree, note: func(string) {}}
 	b.runSetup = func(bool) error {
 		if setup := l.run(ctx, tree, settings.Setup); !setup.Passed() {
-			return problem.Refusal("setup", "worktree.setup %s on the merge with %s", failure(setup), l.Landing.Into).Fix("its output is in %s", setup.Log)
+			return problem.Refusal("setup", "worktree.setup %s on the merge with %s", failure(setup), l.Into).Fix("its output is in %s", setup.Log)
 		}
 		return nil
 	}
@@ -183,20 +183,20 @@ func (l *lander) furnish(ctx context.Context, tree git.Worktree, commit string) 
 
 func (l *lander) verify(ctx context.Context, tree git.Worktree, command string) error {
 	check := l.run(ctx, tree, command)
-	switch l.Landing.Verify = &check; {
+	switch l.Verify = &check; {
 	case check.Passed() || ctx.Err() != nil:
 		return ctx.Err()
 	case check.Unrunnable():
 		return problem.Refusal("verify", "the verify command %s", failure(check)).Fix("install it, or name another with --verify")
 	}
-	return l.refuse("verify", "on its merge with %s, the verify command %s", l.Landing.Into, failure(check))
+	return l.refuse("verify", "on its merge with %s, the verify command %s", l.Into, failure(check))
 }
 
 // refuse records that the work does not go with its base, for `jobs` to show and an agent to put right.
 func (l *lander) refuse(code, format string, args ...any) error {
 	refusal := problem.Refusal(code, format, args...).Fix("send it back to an agent: `synlynk jobs reconcile %s`", l.job.ID)
 	_, err := l.store.UpdateJob(l.job.ID, func(j *store.Job) {
-		j.LandRefusal = &store.LandRefusal{Into: l.Landing.Into, Detail: refusal.Error(), Conflicts: l.Conflicts, Verify: l.Landing.Verify}
+		j.LandRefusal = &store.LandRefusal{Into: l.Into, Detail: refusal.Error(), Conflicts: l.Conflicts, Verify: l.Verify}
 	})
 	return errors.Join(refusal, err)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -17,12 +16,17 @@ import (
 // MaxLine is the longest line of output that is decoded. A longer one is skipped with a note.
 const MaxLine = 64 << 20
 
-const chunk = 256 << 10
+// A file is read in pieces that grow from the first size to the second, so that following a quiet log takes little memory.
+const (
+	firstChunk = 8 << 10
+	chunk      = 256 << 10
+)
 
 // Reader reads a log, which may still be growing, in bounded memory.
 type Reader struct {
 	decoder   harness.Decoder
 	out, side tail
+	outSize   int64     // how much of the output is known to have no unread record before it
 	lineStart int64     // where the unfinished line of output begins
 	ending    string    // of the latest output
 	records   []byte    // read from the side log and not yet delivered
@@ -37,18 +41,30 @@ type tail struct {
 	buf  []byte
 }
 
-// next returns up to a chunk of bytes that lie before limit. They are valid until the next call.
-func (t *tail) next(limit int64) ([]byte, error) {
+// size is the file's length now.
+func (t *tail) size() (int64, error) {
 	if t.file == nil {
 		f, err := os.Open(t.path)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
+			return 0, nil
 		} else if err != nil {
-			return nil, err
+			return 0, err
 		}
-		t.file, t.buf = f, make([]byte, chunk)
+		t.file = f
 	}
-	n, err := t.file.ReadAt(t.buf[:max(min(chunk, limit-t.pos), 0)], t.pos)
+	return t.file.Seek(0, io.SeekEnd)
+}
+
+// next returns up to a chunk of bytes that lie before limit, which size gave. They are valid until the next call.
+func (t *tail) next(limit int64) ([]byte, error) {
+	want := int(min(chunk, limit-t.pos))
+	if want <= 0 {
+		return nil, nil
+	}
+	if want > len(t.buf) {
+		t.buf = make([]byte, min(max(2*want, firstChunk), chunk))
+	}
+	n, err := t.file.ReadAt(t.buf[:want], t.pos)
 	if t.pos += int64(n); errors.Is(err, io.EOF) {
 		err = nil
 	}
@@ -72,7 +88,16 @@ func (r *Reader) Redrawn() string {
 // Step delivers the next stretch of events, and reports whether there may be more at once.
 func (r *Reader) Step(emit func(harness.Event)) (more bool, err error) {
 	if bytes.IndexByte(r.records, '\n') < 0 {
-		data, err := r.side.next(math.MaxInt64)
+		// The output is measured first. Each record that belongs before its end is then in the side log
+		// already, so a reader that follows the log sees the same order as one that comes later.
+		var outErr, sideErr error
+		var sideSize int64
+		r.outSize, outErr = r.out.size()
+		sideSize, sideErr = r.side.size()
+		if err := errors.Join(outErr, sideErr); err != nil {
+			return false, err
+		}
+		data, err := r.side.next(sideSize)
 		if err != nil {
 			return false, err
 		}
@@ -80,9 +105,15 @@ func (r *Reader) Step(emit func(harness.Event)) (more bool, err error) {
 	}
 	for {
 		record, rest, whole := bytes.Cut(r.records, []byte("\n"))
-		at, kind, text := int64(math.MaxInt64), byte(0), []byte(nil)
+		at, kind, text := r.outSize, byte(0), []byte(nil)
 		if whole {
-			at, kind, text = parseRecord(record)
+			if at, kind, text = parseRecord(record); at > r.outSize {
+				if r.outSize, err = r.out.size(); err != nil {
+					return false, err
+				}
+				at = min(at, r.outSize) // the log may have been cut short
+				r.outSize = at
+			}
 		} else if more {
 			return true, nil // the side log may have more that comes before the rest of the output
 		}

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -67,29 +66,14 @@ func Brief(repo git.Repo, task string, step trio.Step, stages []store.Job) (stri
 	if t.BaseSHA = build.BaseSHA; build.Verify != nil {
 		t.Verified = build.Verify.Command
 	}
-	var diff short
+	diff := plain.Head{Limit: trio.MaxDiff}
 	err := repo.Diff(&diff, build.BaseSHA, build.Private.Tip, false)
-	if t.Abridged = diff.full; diff.full {
-		diff = short{}
-		if err = repo.Diff(&diff, build.BaseSHA, build.Private.Tip, true); diff.full {
+	if t.Abridged = diff.Full; diff.Full {
+		diff = plain.Head{Limit: trio.MaxDiff}
+		if err = repo.Diff(&diff, build.BaseSHA, build.Private.Tip, true); diff.Full {
 			err = nil
 		}
 	}
-	t.Diff = plain.Text(strings.ToValidUTF8(diff.text.String(), "\ufffd"))
+	t.Diff = plain.Text(strings.ToValidUTF8(diff.String(), "\ufffd"))
 	return step.Task(t), err
-}
-
-// short takes at most trio.MaxDiff bytes, and then fails.
-type short struct {
-	text strings.Builder
-	full bool
-}
-
-func (s *short) Write(p []byte) (int, error) {
-	room := trio.MaxDiff - s.text.Len()
-	s.text.Write(p[:min(len(p), room)])
-	if s.full = len(p) > room; s.full {
-		return room, errors.New("the diff is too long")
-	}
-	return len(p), nil
 }

@@ -113,10 +113,11 @@ func (s *Store) Jobs(f Filter) ([]Job, error) {
 	if f.Before == 0 {
 		f.Before = math.MaxInt64
 	}
-	return s.jobs(`seq < ?6 AND ?1 IN ('', status) AND ?2 IN ('', agent) AND ?5 IN ('', story_id)
-		AND NOT (?3 AND (landed OR EXISTS (SELECT 1 FROM jobs later WHERE later.parent_id = jobs.id)
-			OR EXISTS (SELECT 1 FROM runs WHERE runs.id = jobs.run_id AND runs.landed)))
-		ORDER BY seq DESC LIMIT ?4`, f.Status, f.Agent, f.Current, f.Limit, f.Story, f.Before)
+	where := "seq < ?1 AND ?2 IN ('', status) AND ?3 IN ('', agent) AND ?4 IN ('', story_id)"
+	if f.Current {
+		where += " AND NOT shelved" // spelt out, so that its index is used
+	}
+	return s.jobs(where+" ORDER BY seq DESC LIMIT ?5", f.Before, f.Status, f.Agent, f.Story, f.Limit)
 }
 
 // Rivals lists, oldest first, the jobs that can keep j from a slot: those

@@ -13,6 +13,7 @@ import (
 	"github.com/clipperhouse/displaywidth"
 	"golang.org/x/term"
 
+	"github.com/synlynk/synlynk/internal/cost"
 	"github.com/synlynk/synlynk/internal/proc"
 )
 
@@ -218,4 +219,15 @@ func Age(d time.Duration) string {
 func (s *Screen) Bar(share float64, width int) string {
 	full := int(min(max(share, 0), 1)*float64(width) + 0.5)
 	return s.Paint(Cyan, strings.Repeat("█", full)) + s.Paint(Dim, strings.Repeat("░", width-full))
+}
+
+// Price marks an estimate, and never shows an unknown cost as zero.
+func Price(usd float64, source cost.Source) string {
+	switch source {
+	case cost.None:
+		return "-"
+	case cost.Estimated:
+		return "~" + Dollars(usd)
+	}
+	return Dollars(usd)
 }

@@ -1,0 +1,110 @@
+package observatory
+
+import (
+	"html/template"
+	"slices"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/harness"
+)
+
+// A page holds no more of a transcript than this, however long the log.
+const (
+	maxEntries   = 200
+	maxEntryText = 8 << 10
+)
+
+// entry is one thing in a transcript: a message, a tool call with its result, or some lines of other output.
+type entry struct {
+	// ID is the number of its first event, from 1.
+	ID           int64
+	Kind         harness.Kind
+	Tool, toolID string
+	Text, Result string
+	Cut          bool // Text or Result is only the start
+	Done, Failed bool
+
+	touched int64 // the number of its last event
+	streams bool
+}
+
+// Transcript folds a job's events into its latest entries, in bounded memory.
+type Transcript struct {
+	// Events counts those that it has been given.
+	Events int64
+
+	entries       []*entry
+	dropped       bool
+	shown, before int64
+	spoke         bool
+}
+
+// NewTranscript keeps the entries that begin before an event's number. shown is how many events its reader has seen already.
+func NewTranscript(shown, before int64) *Transcript { return &Transcript{shown: shown, before: before} }
+
+// extend adds to a field of the entry, up to the limit.
+func (e *entry) extend(field *string, text string, at int64) {
+	room := maxEntryText - len(*field)
+	*field += strings.Clone(text[:min(len(text), room)])
+	e.Cut, e.touched = e.Cut || len(text) > room, at
+}
+
+// Add takes the next event.
+func (t *Transcript) Add(e harness.Event) {
+	t.Events++
+	last := &entry{}
+	if len(t.entries) > 0 {
+		last = t.entries[len(t.entries)-1]
+	}
+	if e.Kind == harness.Result && !e.Failed && !t.spoke { // some harnesses give their text only here
+		e.Kind = harness.Text
+	}
+	continues := last.Kind == e.Kind && t.Events < t.before && len(last.Text)+len(e.Text) < maxEntryText
+	switch e.Kind {
+	case harness.Usage, harness.Session:
+		return
+	case harness.Result:
+		if e.Kind = harness.Error; !e.Failed {
+			return
+		}
+	case harness.ToolResult:
+		for _, call := range slices.Backward(t.entries) {
+			if call.Kind == harness.ToolCall && call.toolID == e.ToolID && !call.Done {
+				call.Done, call.Failed = true, e.Failed
+				call.extend(&call.Result, e.Text, t.Events)
+				return
+			}
+		}
+		e.Kind = harness.Raw
+	case harness.Text, harness.Thinking:
+		if t.spoke = t.spoke || e.Kind == harness.Text; continues && e.Delta && last.streams {
+			last.extend(&last.Text, e.Text, t.Events)
+			return
+		}
+	case harness.Raw, harness.Stderr, harness.Note:
+		if continues {
+			last.extend(&last.Text, "\n"+e.Text, t.Events)
+			return
+		}
+	case harness.ToolCall, harness.Denied, harness.Retry, harness.Error:
+	}
+	if t.Events >= t.before || strings.TrimSpace(e.Text+e.Tool) == "" {
+		return
+	}
+	if len(t.entries) == maxEntries {
+		t.entries, t.dropped = slices.Delete(t.entries, 0, 1), true
+	}
+	added := &entry{ID: t.Events, Kind: e.Kind, Tool: e.Tool, toolID: e.ToolID, streams: e.Delta}
+	added.extend(&added.Text, e.Text, t.Events)
+	t.entries = append(t.entries, added)
+}
+
+// Changed renders the entries that are new or different since the last call, or since those that were shown.
+func (t *Transcript) Changed() template.HTML {
+	changed := slices.DeleteFunc(slices.Clone(t.entries), func(e *entry) bool { return e.touched <= t.shown })
+	if t.shown = max(t.shown, t.Events); len(changed) == 0 {
+		return ""
+	}
+	html, _ := render(liveTemplates(), "entries", changed) // a page with the same entries would have failed first
+	return html
+}

@@ -1,0 +1,39 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+)
+
+// Change is a job or a run at the moment when it was made, changed its status or landed.
+type Change struct {
+	Seq      int64
+	Kind, ID string // Kind is "job" or "run"
+	JSON     json.RawMessage
+}
+
+// ChangesAfter lists up to limit changes that follow seq, oldest first. Writers
+// take turns, so a reader that has seen one has seen all before it.
+func (s *Store) ChangesAfter(seq int64, limit int) ([]Change, error) {
+	return collect(s, func(rows *sql.Rows, c *Change) error { return rows.Scan(&c.Seq, &c.Kind, &c.ID, (*[]byte)(&c.JSON)) },
+		"SELECT seq, kind, id, json FROM changes WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
+}
+
+// LastChange is the latest change's Seq, or 0.
+func (s *Store) LastChange() (seq int64, err error) {
+	_, err = collect(s, func(rows *sql.Rows, _ *struct{}) error { return rows.Scan(&seq) }, "SELECT coalesce(max(seq), 0) FROM changes")
+	return seq, err
+}
+
+// Tally is how many of an agent's jobs have one status.
+type Tally struct {
+	Agent  string
+	Status Status
+	Jobs   int
+}
+
+// Tallies counts all jobs.
+func (s *Store) Tallies() ([]Tally, error) {
+	return collect(s, func(rows *sql.Rows, t *Tally) error { return rows.Scan(&t.Agent, &t.Status, &t.Jobs) },
+		"SELECT agent, status, count(*) FROM jobs GROUP BY 1, 2")
+}

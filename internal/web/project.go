@@ -1,0 +1,131 @@
+package web
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/synlynk/synlynk/internal/briefing"
+	"github.com/synlynk/synlynk/internal/checkup"
+	"github.com/synlynk/synlynk/internal/cost"
+	"github.com/synlynk/synlynk/internal/health"
+	"github.com/synlynk/synlynk/internal/markdown"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/sentinel"
+)
+
+const markdownType = "text/markdown; charset=utf-8"
+
+func status(c *call) (health.Report, error) {
+	d, err := c.jobs.Project().Docs()
+	if err != nil {
+		return health.Report{}, err
+	}
+	return health.Read(d, time.Now())
+}
+
+func contextType() reflect.Type { return reflect.TypeFor[briefing.Context]() }
+
+func projectContext(c *call) error {
+	mode := cmp.Or(briefing.Mode(c.query("mode")), briefing.Full)
+	d, err := c.jobs.Project().Docs()
+	if err := cmp.Or(problem.OneOf("mode", mode, briefing.Task, briefing.Full), err); err != nil {
+		return err
+	}
+	built := briefing.Build(d, mode, nil, time.Now())
+	c.w.Header().Set("Vary", "Accept")
+	if preferred, _, _ := strings.Cut(c.r.Header.Get("Accept"), "text/markdown"); strings.Contains(preferred, "application/json") {
+		return c.json(http.StatusOK, built)
+	}
+	return c.send(http.StatusOK, markdownType, func(w io.Writer) error {
+		_, err := io.WriteString(w, built.Text)
+		return err
+	})
+}
+
+type alertFilter struct {
+	Severity string `json:"severity,omitempty" jsonschema:"CRITICAL, WARN or INFO"`
+	Code     string `json:"code,omitempty"`
+	Agent    string `json:"agent,omitempty"`
+	Job      string `json:"job,omitempty"`
+	// NoSubject spares the alerts about an agent or a job.
+	NoSubject bool `json:"no_subject,omitempty" jsonschema:"only alerts about neither an agent nor a job"`
+}
+
+func (f alertFilter) parse() (sentinel.Filter, error) {
+	severity, known := sentinel.ParseSeverity(f.Severity)
+	if !known && f.Severity != "" {
+		return sentinel.Filter{}, problem.Input("usage", "there is no severity %q", f.Severity).Fix("use CRITICAL, WARN or INFO")
+	}
+	return sentinel.Filter{Severity: severity, Code: f.Code, Agent: f.Agent, Job: f.Job, NoSubject: f.NoSubject}, nil
+}
+
+type alertPage struct {
+	sentinel.Board
+	paged
+}
+
+func listAlerts(c *call) (page alertPage, err error) {
+	filter, err := alertFilter{Severity: c.query("severity"), Code: c.query("code"), Agent: c.query("agent")}.parse()
+	if err == nil {
+		page.Board, err = sentinel.Read(c.jobs.Project())
+	}
+	if err == nil {
+		page.Alerts, page.paged, err = pageOf(c, slices.DeleteFunc(page.Alerts, func(a sentinel.Alert) bool { return !filter.Match(a) }))
+	}
+	if filter != (sentinel.Filter{}) {
+		page.Notes = []string{} // they have no field to match
+	}
+	return page, err
+}
+
+type cleared struct {
+	Cleared []sentinel.Alert `json:"cleared"`
+}
+
+func clearAlerts(c *call, body alertFilter) (reply cleared, err error) {
+	filter, err := body.parse()
+	if err == nil {
+		reply.Cleared, err = sentinel.Clear(c.jobs.Project(), filter)
+	}
+	return reply, err
+}
+
+type costPage struct {
+	cost.Report
+	paged
+}
+
+func costs(c *call) (page costPage, err error) {
+	by := cmp.Or(cost.Grouping(c.query("by")), cost.ByDay)
+	since, err := markdown.FindDate(c.query("since"))
+	if err != nil && c.query("since") != "" {
+		return page, problem.Input("usage", "since %q: %w", c.query("since"), err).Fix("give a date such as 2026-12-01")
+	}
+	d, err := c.jobs.Project().Docs()
+	if err := cmp.Or(problem.OneOf("by", by, cost.ByDay, cost.ByAgent, cost.ByModel, cost.ByStory), err); err != nil {
+		return page, err
+	}
+	entries, err := health.Spend(d, func(text string) { c.warnings = append(c.warnings, text) })
+	if err == nil {
+		page.Report = cost.NewReport(entries, by, since)
+		page.Groups, page.paged, err = pageOf(c, page.Groups)
+	}
+	return page, err
+}
+
+type harnessPage struct {
+	Agents []checkup.Known `json:"agents"`
+	paged
+}
+
+func harnesses(c *call) (page harnessPage, err error) {
+	if page.Agents, err = checkup.Matrix(c.jobs.Project(), c.jobs.Store()); err == nil {
+		page.Agents, page.paged, err = pageOf(c, page.Agents)
+	}
+	return page, err
+}
