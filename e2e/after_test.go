@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestAJobStartsFromTheMergedWorkOfOthers(t *testing.T) {
 	p := staffed(t, "a")
@@ -9,7 +12,7 @@ func TestAJobStartsFromTheMergedWorkOfOthers(t *testing.T) {
 	one, two := begin(p, "pause one; touch one"), begin(p, "touch two")
 	both := begin(p, "cat one two && touch both", "--after", one.ID+","+two.ID, "--scope-paths", "both")
 	done(p, "true") // a job that waits holds no slot, and no place in the line
-	wantIn(p, p.Job("jobs", "show", both.ID).Detail, "It waits for "+one.ID)
+	p.Until("it says what it waits for", func() bool { return strings.HasPrefix(p.Job("jobs", "show", both.ID).Detail, "It waits for "+one.ID) })
 	disarm(p, "one")
 	both = lastAttempt(p, both)
 	p.Want(both, "completed")

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/creack/pty"
 
 	"github.com/synlynk/synlynk/e2e/rig"
 	"github.com/synlynk/synlynk/internal/pipeline"
@@ -245,4 +248,25 @@ func TestARunOutlivesTheRemovalOfItsWorktree(t *testing.T) {
 	p.Must(os.RemoveAll(p.Jobs("jobs")[1].Worktree))
 	disarm(p, "verifier")
 	wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "resume", id)
+}
+
+func TestARunIsDrawnOnATerminalAndOutlivesCtrlC(t *testing.T) {
+	p := troupe(t, parts{builder: "call; pause build; echo line >>work"}, "a")
+	arm(p, "build")
+	run := p.Command("synlynk", "run", "Add work")
+	keys, err := pty.Start(run)
+	p.Must(err)
+	defer func() { _ = keys.Close() }()
+	var screen drawing
+	go func() { _, _ = io.Copy(&screen, keys) }() // it ends with the terminal
+	for _, shown := range []string{"builder", "make", "F\x1b[J"} {
+		p.Until(fmt.Sprintf("%q is drawn", shown), func() bool { return screen.passes(shown) })
+	}
+	_, err = keys.WriteString("\x03")
+	if p.Must(err); run.Wait() == nil {
+		t.Error("it exited 0")
+	}
+	disarm(p, "build")
+	p.OK("jobs", "wait")
+	wantPaid(p, 3)
 }
