@@ -144,7 +144,8 @@ func (e evidence) named(c harness.Event) (verdict, bool) {
 	default:
 		return v, false
 	}
-	alert.Message, v.alert = v.detail, &alert
+	// The alert is the agent's, and outlasts this job, which another agent may take over.
+	alert.Message, v.alert = strings.TrimSuffix(v.detail, ", then run "+e.command("jobs retry")+".")+".", &alert
 	return v, true
 }
 

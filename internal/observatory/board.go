@@ -2,6 +2,7 @@ package observatory
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/synlynk/synlynk/internal/board"
@@ -28,6 +29,9 @@ type card struct {
 	Alarm string
 }
 
+// recentLandings is how many landed jobs the board still shows.
+const recentLandings = 5
+
 // quietAfter is how long a running job may print nothing before its card says so.
 const quietAfter = 2 * time.Minute
 
@@ -39,11 +43,23 @@ func (s Site) Board() (Page, error) {
 	}
 	v := boardView{Empty: len(items) == 0, Lanes: []lane{
 		{Lane: board.Underway, Hint: "Nothing is running."}, {Lane: board.Decision, Hint: "Nothing needs you."},
-		{Lane: board.Ready, Hint: "Completed work waits here."}, {Lane: board.Settled, Hint: "Landed work is on the timeline."},
+		{Lane: board.Ready, Hint: "Completed work waits here."}, {Lane: board.Settled, Hint: "Landed work goes here."},
 	}}
 	for _, item := range items {
 		in := &v.Lanes[slices.IndexFunc(v.Lanes, func(l lane) bool { return l.Lane == item.Lane })]
+		if item.Status.Final() { // the rest is commands, and the job's page has buttons
+			item.Note, _, _ = strings.Cut(item.Note, "; ")
+		}
 		in.Cards = append(in.Cards, card{item, s.alarm(item)})
+	}
+	landed, err := s.jobs.Store().LatestLanded(recentLandings)
+	if err != nil {
+		return Page{}, err
+	}
+	for _, j := range landed {
+		item := board.OfJob(j, nil)
+		item.Task, _, _ = strings.Cut(item.Task, "\n")
+		v.Lanes[3].Cards, v.Empty = append(v.Lanes[3].Cards, card{Item: item}), false
 	}
 	if d, err := s.jobs.Project().Docs(); err == nil { // the page of spend says why not
 		if spend, err := cost.Summarize(d, s.jobs.Store(), time.Now()); err == nil {

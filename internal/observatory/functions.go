@@ -49,12 +49,14 @@ func functions(static bool) template.FuncMap {
 		"age":     func(t time.Time) string { return ui.Span(time.Since(t)) },
 		"clock":   func(t time.Time) string { return t.Local().Format("2 Jan 15:04:05") },
 		"percent": func(share float64) string { return fmt.Sprintf("%.3f%%", 100*share) },
-		"trim":    strings.TrimSpace, "firstLine": func(text string) string {
-			first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-			return plain.Line(first)
-		},
+		"trim":    strings.TrimSpace, "firstLine": firstLine,
 		"tone": tone, "laneTone": laneTone, "words": func(code string) string { return strings.ReplaceAll(code, "_", " ") },
 	}
+}
+
+func firstLine(text string) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return plain.Line(first)
 }
 
 // tone is the class that colours a status.

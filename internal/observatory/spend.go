@@ -68,8 +68,8 @@ func (s Site) Spend() (Page, error) {
 	}
 	if days := byDay(entries, v.Total.Groups, time.Now()); days.total > 0 {
 		v.Series = days.agents
-		if v.Wide, err = days.chart(1000, 260, 10); err == nil {
-			v.Narrow, err = days.chart(360, 220, 4)
+		if v.Wide, err = days.chart(1000, 260, 2); err == nil {
+			v.Narrow, err = days.chart(360, 220, 5)
 		}
 	}
 	return s.page("Spend", "/spend", "/spend", "spend", v), err
@@ -110,7 +110,7 @@ func byDay(entries []cost.Entry, agents []cost.Group, now time.Time) (d daily) {
 }
 
 // chart is an image, so its styles need no exception from the page's policy. Only dates and numbers are written in it.
-func (d daily) chart(width, height, labels int) (template.URL, error) {
+func (d daily) chart(width, height, step int) (template.URL, error) {
 	grey := charts.ParseColor("#8a93a6")
 	theme := charts.ThemeOption{BackgroundColor: charts.ColorTransparent, TextColor: grey, AxisStrokeColor: grey.WithAlpha(110), AxisSplitLineColor: grey.WithAlpha(50)}
 	for _, color := range seriesColors() {
@@ -119,9 +119,13 @@ func (d daily) chart(width, height, labels int) (template.URL, error) {
 	o := charts.NewBarChartOptionWithData(d.usd)
 	font := charts.FontStyle{FontSize: 9}
 	o.Theme, o.StackSeries, o.Padding = charts.MakeTheme(theme), new(true), charts.NewBox(0, 12, 12, 0)
-	o.CategoryAxis = charts.CategoryAxisOption{Labels: d.labels, LabelCount: labels, LabelFontStyle: font}
+	labels := make([]string, len(d.labels)) // evenly spaced, back from today
+	for i := len(labels) - 1; i >= 0; i -= step * (len(labels)/21 + 1) {
+		labels[i] = d.labels[i]
+	}
+	o.CategoryAxis = charts.CategoryAxisOption{Labels: labels, LabelCount: len(labels), LabelFontStyle: font}
 	o.ValueAxis = []charts.ValueAxisOption{{
-		Min: new(0.0), LabelCount: 5, PreferNiceIntervals: new(true), LabelFontStyle: font, ValueFormatter: func(usd float64) string { return fmt.Sprintf("$%.4g", usd) },
+		Min: new(0.0), LabelCount: 5, PreferNiceIntervals: new(true), LabelFontStyle: font, ValueFormatter: func(usd float64) string { return fmt.Sprintf("$%.2f", usd) },
 	}}
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: width, Height: height})
 	if err := painter.BarChart(o); err != nil {

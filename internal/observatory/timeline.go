@@ -9,6 +9,7 @@ import (
 	"github.com/synlynk/synlynk/internal/pipeline"
 	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/trio"
 )
 
 // timelineJobs is how many of the latest jobs the timeline shows.
@@ -21,10 +22,10 @@ type gantt struct {
 }
 
 type bar struct {
-	Job                store.Job
-	Label, Took        string
-	From, Waited, Busy float64
-	Start              float64
+	Job                      store.Job
+	Label, Took, State, Tone string
+	From, Waited, Busy       float64
+	Start                    float64
 }
 
 func newGantt(jobs []store.Job, now time.Time) (g gantt) {
@@ -47,9 +48,12 @@ func newGantt(jobs []store.Job, now time.Time) (g gantt) {
 	const thinnest = 0.004
 	for _, j := range jobs {
 		began := *cmp.Or(j.StartedAt, new(end(j)))
-		b := bar{Job: j, Label: plain.Cut(plain.Line(j.Task), 80), From: share(j.CreatedAt), Start: min(share(began), 1-thinnest), Took: plain.Duration(end(j).Sub(began).Round(100 * time.Millisecond))}
+		b := bar{Job: j, Label: plain.Cut(firstLine(j.Task), 80), From: share(j.CreatedAt), Start: min(share(began), 1-thinnest), Took: plain.Duration(end(j).Sub(began).Round(100 * time.Millisecond))}
 		if b.Waited = share(began) - b.From; j.StartedAt != nil {
 			b.Busy = max(share(end(j))-share(began), thinnest)
+		}
+		if b.State, b.Tone = cmp.Or(j.Reason, string(j.Status)), tone(j.Status); j.LandedAt != nil {
+			b.State = "landed"
 		}
 		if j.RunID != "" {
 			b.Label = j.Private.Options.Role + ": " + b.Label
@@ -82,6 +86,9 @@ func (s Site) Run(id string) (Page, error) {
 	v := runView{Report: r, Gantt: newGantt(jobs, time.Now())}
 	for i, row := range v.Gantt.Rows {
 		v.Gantt.Rows[i].Label = fmt.Sprint(row.Job.Private.Stage, ". ", row.Job.Private.Options.Role)
+		if stage := r.Stages[row.Job.Private.Stage-1]; stage.JobID == row.Job.ID && stage.Status == store.Completed && stage.Outcome != trio.Passed {
+			v.Gantt.Rows[i].State, v.Gantt.Rows[i].Tone = string(stage.Outcome), "warn"
+		}
 	}
 	v.CanLand = r.Status == store.Completed && r.Result != "" && r.LandedAt == nil
 	if v.CanResume = r.Status.Final() && r.Status != store.Completed && r.LandedAt == nil; r.Reason == "rounds" {

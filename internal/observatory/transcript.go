@@ -1,6 +1,8 @@
 package observatory
 
 import (
+	"cmp"
+	"encoding/json"
 	"html/template"
 	"slices"
 	"strings"
@@ -26,6 +28,16 @@ type entry struct {
 
 	touched int64 // the number of its last event
 	streams bool
+}
+
+// Gist is a tool call's main argument, where its arguments are JSON that has one.
+func (e *entry) Gist() string {
+	var args struct {
+		Command, Cmd, Path, Pattern, URL string
+		FilePath                         string `json:"file_path"`
+	}
+	_ = json.Unmarshal([]byte(e.Text), &args) // whatever else they are, they are shown as they came
+	return cmp.Or(args.Command, args.Cmd, args.Pattern, args.FilePath, args.Path, args.URL, e.Text)
 }
 
 // Transcript folds a job's events into its latest entries, in bounded memory.

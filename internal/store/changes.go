@@ -37,3 +37,8 @@ func (s *Store) Tallies() ([]Tally, error) {
 	return collect(s, func(rows *sql.Rows, t *Tally) error { return rows.Scan(&t.Agent, &t.Status, &t.Jobs) },
 		"SELECT agent, status, count(*) FROM jobs GROUP BY 1, 2")
 }
+
+// LatestLanded lists the last jobs to have been dispatched of those that have landed, newest first.
+func (s *Store) LatestLanded(limit int) ([]Job, error) {
+	return s.jobs("landed ORDER BY seq DESC LIMIT ?", limit)
+}

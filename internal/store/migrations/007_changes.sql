@@ -25,3 +25,4 @@ END;
 ALTER TABLE jobs ADD COLUMN shelved INTEGER NOT NULL DEFAULT 0;
 UPDATE jobs SET shelved = 1 WHERE landed OR id IN (SELECT parent_id FROM jobs) OR run_id IN (SELECT id FROM runs WHERE landed);
 CREATE INDEX jobs_current ON jobs (seq) WHERE NOT shelved;
+CREATE INDEX jobs_landed ON jobs (seq) WHERE landed;
