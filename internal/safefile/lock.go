@@ -68,6 +68,9 @@ func AwaitReleaseContext(ctx context.Context, path string) error {
 	if !Held(path) {
 		return nil
 	}
+	if err := ctx.Err(); err != nil { // so that one who only looks leaves no thread
+		return err
+	}
 	released := make(chan error, 1)
 	go func() { released <- AwaitRelease(path) }()
 	select {
