@@ -94,24 +94,8 @@ func (js *Jobs) WarningOnce() *Jobs {
 	return &once
 }
 
-// InJob reports whether this command was run from inside one of the jobs.
-func (js *Jobs) InJob() bool {
-	_, inside := js.caller()
-	return inside
-}
-
 func (js *Jobs) alarm() alarm.Alarm {
 	return alarm.Alarm{Project: js.project, Warn: js.warn, Notify: js.notify}
-}
-
-// caller is the job from inside which this command was run, unless that is another project's.
-func (js *Jobs) caller() (store.Job, bool) {
-	id := js.project.Env.Get(EnvID)
-	if id == "" {
-		return store.Job{}, false
-	}
-	j, err := js.store.Job(id)
-	return j, err == nil
 }
 
 func (js *Jobs) folder(id string) string { return filepath.Join(js.project.Local(), "jobs", id) }

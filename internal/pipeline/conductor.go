@@ -41,7 +41,7 @@ func (rs Runs) launch(run store.Run, first func() error) error {
 		return err
 	}
 	p := rs.jobs.Project()
-	conductor, err := proc.Detach([]string{ConductCommand, p.Root, run.ID}, p.Env, rs.file(run.ID, "conductor.log"), lock.File)
+	conductor, err := proc.Detach([]string{ConductCommand, p.Root, run.ID}, rs.jobs.CallerEnv(), rs.file(run.ID, "conductor.log"), lock.File)
 	if err != nil {
 		return fmt.Errorf("start the conductor: %w", err)
 	}

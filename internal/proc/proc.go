@@ -6,6 +6,7 @@ package proc
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -28,6 +29,15 @@ type info struct {
 func Identify(pid int) ID {
 	p, _ := lookup(pid)
 	return p.ID
+}
+
+// Ancestors lists this process's parent, that one's parent, and so on as far as they can be seen.
+func Ancestors() []ID {
+	var line []ID
+	for p, ok := lookup(os.Getppid()); ok && !slices.Contains(line, p.ID); p, ok = lookup(p.parent) {
+		line = append(line, p.ID)
+	}
+	return line
 }
 
 // Alive reports whether the process is still running.

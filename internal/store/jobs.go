@@ -84,6 +84,9 @@ func (s *Store) Unfinished() ([]Job, error) {
 	return s.jobs("status IN ('queued', 'running') ORDER BY seq")
 }
 
+// RunningJobs lists the jobs that have left the queue and have no verdict.
+func (s *Store) RunningJobs() ([]Job, error) { return s.jobs("status = 'running'") }
+
 // UnfinishedIDs is Unfinished without the cost of reading the jobs.
 func (s *Store) UnfinishedIDs() ([]string, error) {
 	return collect(s, func(rows *sql.Rows, id *string) error { return rows.Scan(id) },
