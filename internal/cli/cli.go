@@ -90,7 +90,7 @@ func (a *app) root() *cobra.Command {
 		a.storyCommand(), a.epicCommand(), a.decideCommand(), a.workspaceCommand(), a.telemetryCommand())
 	group("Alerts and money", a.execCommand(), a.costsCommand(), a.sentinelCommand())
 	group("Agents", a.selftestCommand(), a.doctorCommand(), a.probeCommand(), a.harnessCommand(), a.trustCommand(), a.miniCommand())
-	group("Serving", a.vizCommand(), a.serveCommand())
+	group("Serving", a.vizCommand(), a.serveCommand(), a.mcpCommand())
 	group("Adapters", a.conformanceCommand(), a.adapterCommand(), a.foregroundAgentCommand(), a.minichatCommand())
 	root.AddCommand(a.superviseCommand(), a.conductCommand(), sandboxInitCommand())
 	root.AddCommand(a.frontCommands()...)
