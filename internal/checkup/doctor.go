@@ -71,7 +71,7 @@ func Doctor(ctx context.Context, p project.Project, only string, warn func(strin
 }
 
 func checkGit(p project.Project) Check {
-	const id, oldest = "git", "2.31"
+	const id, oldest = "git", git.Oldest
 	have, err := git.Version(p.Env)
 	if err == nil && version.Compare("go"+have, "go"+oldest) < 0 {
 		err = problem.Refusal("old_git", "git %s is too old", have).Fix("install git %s or later", oldest)

@@ -3,6 +3,7 @@ package git
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -33,9 +34,12 @@ func (w Worktree) Diff(out io.Writer, from string, stat bool) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	g := w.git()
-	g.env = g.env.With("GIT_INDEX_FILE", filepath.Join(scratch, "index"))
-	if _, err := g.run("read-tree", "HEAD"); err != nil {
+	g, index := w.git().with("core.safecrlf=false"), filepath.Join(scratch, "index")
+	g.env = g.env.With("GIT_INDEX_FILE", index)
+	if err := copyIndex(filepath.Join(w.admin(), "index"), index); err != nil {
+		return err
+	}
+	if _, err := g.run("read-tree", "--reset", "--no-recurse-submodules", "HEAD"); err != nil {
 		return err
 	}
 	st, err := g.status("all")
@@ -52,4 +56,18 @@ func (w Worktree) Diff(out io.Writer, from string, stat bool) (err error) {
 		return err
 	}
 	return g.diff(out, stat, "diff-index", "--cached", from)
+}
+
+// copyIndex carries over which files a sparse checkout leaves out, and which
+// are known to be unchanged. The copy keeps the original's time, against which
+// git judges whether a file may have changed unseen.
+func copyIndex(from, to string) error {
+	info, err := os.Stat(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	raw, err := os.ReadFile(from)
+	return errors.Join(err, os.WriteFile(to, raw, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }

@@ -17,12 +17,20 @@ import (
 	"github.com/synlynk/synlynk/internal/proc"
 )
 
-// Scrub drops the variables with which git points a hook at its own repository and commit.
+// Oldest is the first release of git that has every option used here.
+const Oldest = "2.31"
+
+// exitUsage is git's exit code for an option that it does not know.
+const exitUsage = 129
+
+// Scrub drops the variables with which git points a hook at its own repository
+// and commit, and those that change what a pathspec means.
 func Scrub(env proc.Env) proc.Env {
 	return env.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
 		"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE",
 		"GIT_SHALLOW_FILE", "GIT_PREFIX", "GIT_INTERNAL_SUPER_PREFIX", "GIT_NAMESPACE", "GIT_CONFIG",
-		"GIT_AUTHOR_DATE", "GIT_REFLOG_ACTION")
+		"GIT_AUTHOR_DATE", "GIT_REFLOG_ACTION",
+		"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
 }
 
 // Repo is a checkout.
@@ -91,7 +99,8 @@ func (g runner) anonymous() runner {
 }
 
 func (g runner) stream(stdin io.Reader, stdout io.Writer, args ...string) error {
-	g = g.with("core.hooksPath=/dev/null", "core.fsmonitor=false")
+	// Only an empty value turns the monitor off in every release: before 2.36, "false" names a program.
+	g = g.with("core.hooksPath=/dev/null", "core.fsmonitor=")
 	cmd := exec.Command("git", append(g.args, args...)...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout = g.dir, stdin, stdout
 	cmd.Env = append(g.env.With("PWD", g.dir), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
@@ -100,7 +109,10 @@ func (g runner) stream(stdin io.Reader, stdout io.Writer, args ...string) error 
 	err := cmd.Run()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return problem.Input("no_git", "git is not installed").Fix("install git 2.31 or later")
+		return problem.Input("no_git", "git is not installed").Fix("install git %s or later", Oldest)
+	case err != nil && cmd.ProcessState.ExitCode() == exitUsage:
+		reason, _, _ := strings.Cut(stderr.String(), "\n") // the rest is its help page
+		return problem.Refusal("old_git", "git %s: %s (%w)", args[0], reason, err).Fix("install git %s or later", Oldest)
 	case err != nil:
 		return fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
 	}
@@ -148,7 +160,7 @@ func CommitAll(dir string, env proc.Env, message string) error {
 	g := runner{dir: dir, env: Scrub(env)}.with("user.name=synlynk", "user.email=synlynk@localhost")
 	_, err := g.run("add", "--all")
 	if err == nil {
-		_, err = g.run("commit", "--quiet", "--allow-empty", "--message="+message)
+		_, err = g.run("commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--message="+message)
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (r Repo) WithMarkers(commit string, paths []string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	out, _, err := r.git().ask("grep", "-z", "--files-with-matches", "--extended-regexp", "-e", "^(<{7}|>{7}) ", commit)
+	out, _, err := r.git().ask("grep", "-z", "--no-color", "--no-recurse-submodules", "--files-with-matches", "--extended-regexp", "-e", "^(<{7}|>{7}) ", commit)
 	var marked []string
 	for _, found := range splitNUL(out) {
 		if path := strings.TrimPrefix(found, commit+":"); slices.Contains(paths, path) {

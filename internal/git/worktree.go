@@ -118,6 +118,7 @@ func (w Worktree) DropStaleLocks() {
 	for _, lock := range []string{
 		filepath.Join(w.admin(), "index.lock"), filepath.Join(w.admin(), "HEAD.lock"),
 		filepath.Join(w.Repo.CommonDir, "refs", "heads", w.Branch+".lock"),
+		filepath.Join(w.admin(), "reftable", "tables.list.lock"),
 	} {
 		_ = os.Remove(lock) // if one stays, the command that needs it says so
 	}
