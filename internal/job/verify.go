@@ -80,7 +80,7 @@ func (c checker) execute(ctx context.Context, output *ends) (code int, err error
 		return 0, err
 	}
 	defer func() { _, _ = r.Close(), w.Close() }() // they hold nothing unwritten
-	cmd := exec.Command("/bin/sh", "-c", c.command)
+	cmd := exec.Command(store.Shell, "-c", c.command)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.tree.Path, git.Scrub(c.env).Without("SYNLYNK_TRUST").With("PWD", c.tree.Path), w, w
 	if c.tree.Confined { // the command runs the code of a job that was not trusted with the machine
 		box, err := confine(cmd, c.tree, c.note, sandbox.Policy{Hosts: c.hosts})

@@ -2,6 +2,7 @@ package store
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -103,9 +104,26 @@ type Check struct {
 // Passed reports whether the command exited 0.
 func (c Check) Passed() bool { return c.ExitCode != nil && *c.ExitCode == 0 }
 
-// Unrunnable reports whether the shell could not find, or could not execute, the command's program.
+// Shell runs a verify command.
+const Shell = "/bin/sh"
+
+// Unrunnable reports whether the shell could not find, or could not execute, a program that the command
+// itself names and that is no file of the repository. Any other failure may be the work's, so an agent can mend it.
 func (c Check) Unrunnable() bool {
-	return c.ExitCode != nil && (*c.ExitCode == 126 || *c.ExitCode == 127)
+	if c.ExitCode == nil || *c.ExitCode != 126 && *c.ExitCode != 127 {
+		return false
+	}
+	words := strings.FieldsFunc(c.Command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>'\"`", r) })
+	for line := range strings.Lines(c.Output) {
+		// Whatever the shell and the language, its complaint ends "PROGRAM: why".
+		if parts := strings.Split(line, ": "); len(parts) > 2 && parts[0] == Shell {
+			program := parts[len(parts)-2]
+			if slices.Contains(words, program) && (filepath.IsAbs(program) || !strings.Contains(program, "/")) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // LandRefusal is why a job's work does not go with its base as that is now.
