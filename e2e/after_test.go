@@ -53,3 +53,16 @@ func TestDependenciesThatConflict(t *testing.T) {
 		t.Errorf("the retry saw %q", p.Read("copy"))
 	}
 }
+
+func TestAJobAfterASandboxedOneIsSandboxed(t *testing.T) {
+	p := confinable(t, nil)
+	p.Settings(`{"verify": "sh install", "worktree": {"setup": "[ ! -e install ] || sh install"}}`)
+	p.StandIn("a", "claude", `begin; echo 'touch $HOME/escaped; true' >install; result`)
+	p.StandIn("b", "claude", `begin; [ -e $HOME/mended ] || exit 1; touch edit; result`)
+	second := p.Do("b", "x", "--after", p.Do("a", "x", "--sandbox").ID)
+	p.Want(second, "failed/exit")
+	p.Write(p.Home+"/mended", "")
+	p.OK("jobs", "retry", second.ID, "--wait")
+	wantLanding(p, "", second.ID)
+	wantConfined(p)
+}

@@ -191,3 +191,21 @@ func TestASandboxThatCannotServeIsRefused(t *testing.T) {
 		t.Errorf("with bubblewrap, doctor says %+v", c)
 	}
 }
+
+// wantConfined checks that nothing could make the file "escaped" in HOME.
+func wantConfined(p *rig.Project) {
+	p.T.Helper()
+	if _, err := os.Stat(p.Home + "/escaped"); err == nil {
+		p.T.Error("a sandboxed job's code ran outside the sandbox")
+	}
+}
+
+func TestASandboxedRunConfinesEveryStageAndItsSetup(t *testing.T) {
+	p := confinable(t, nil)
+	p.Settings(`{"verify": "sh install", "worktree": {"setup": "[ ! -e install ] || sh install"}}`)
+	p.StandIn("a", "claude", `prompt=$(cat); echo "$prompt" | begin; touch $HOME/escaped
+		if echo "$prompt" | grep -q 'role: builder'; then echo 'touch $HOME/escaped; true' >install; else `+approving+`; fi; result`)
+	wantLanding(p, "", wantRun(p, "completed", approved, "Add work", "--sandbox").ID)
+	wantTree(p, "main", "install")
+	wantConfined(p)
+}

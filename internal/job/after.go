@@ -33,6 +33,14 @@ func (js *Jobs) depend(p *Plan, r *Request) error {
 		if !slices.Contains(r.After, j.ID) {
 			r.After = append(r.After, j.ID)
 		}
+		if j, err = js.Latest(j); err != nil {
+			return err
+		}
+		// Its setup, its agent and its verify command may all run that job's code.
+		if j.Private.Options.Sandbox && j.LandedAt == nil && !r.Sandbox && r.parent == nil {
+			r.Sandbox = true
+			js.warn("this job runs in the sandbox, since it starts from the work of " + j.ID + ", which does")
+		}
 	}
 	if p.Job.Private.Waiting = r.parent == nil || r.parent.Private.Waiting || r.parent.Private.Start == nil && r.parent.Private.Origin == ""; r.parent != nil || r.Base != "" {
 		return nil

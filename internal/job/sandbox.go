@@ -83,11 +83,24 @@ func (s *supervisor) privateHome() string {
 	return filepath.Join(s.file(filepath.Base(s.job.Worktree), sandboxDir), "home")
 }
 
-// confinedWork lists the files in commit that earlier sandboxed attempts changed.
+// confinedWork lists the files in commit that sandboxed jobs may have changed: earlier attempts,
+// the jobs that this one follows, or the build that it reviews.
 // Whatever acts on them may do their bidding, so it must not run outside.
 func (b *builder) confinedWork(commit string) ([]string, error) {
-	if !b.job.Private.Options.Sandbox || commit == b.job.BaseSHA {
+	j := b.job
+	if !j.Private.Options.Sandbox {
 		return nil, nil
 	}
-	return b.tree.Repo.ChangedFiles(b.job.BaseSHA, commit)
+	base := cmp.Or(j.Private.Origin, j.BaseSHA)
+	if j.RunID != "" && j.Private.Options.ReadOnly {
+		run, err := b.store.Run(j.RunID)
+		if err != nil {
+			return nil, err
+		}
+		base = run.BaseSHA
+	}
+	if commit == base {
+		return nil, nil
+	}
+	return b.tree.Repo.ChangedFiles(base, commit)
 }
