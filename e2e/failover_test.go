@@ -166,3 +166,18 @@ func TestRunningOutOfQuotaIsNoFlatline(t *testing.T) {
 		t.Errorf("the alerts are %q", alerts)
 	}
 }
+
+func TestARetryCarriesOnFromTheLastAttempt(t *testing.T) {
+	p := staffed(t, "a")
+	first := p.Do("a", "sh: echo x >>edit; pause work; exit 1")
+	arm(p, "work")
+	second := p.Job("jobs", "retry", first.ID)
+	wantRefusal(p, "job_unfinished", "jobs", "retry", first.ID)
+	disarm(p, "work")
+	lastAttempt(p, second)
+	third := p.Job("jobs", "retry", first.ID, "--wait")
+	if got := p.Git("show", third.Branch+":edit"); got != "x\nx\nx" || third.ParentID != second.ID {
+		t.Errorf("it follows %s, and has %q", third.ParentID, got)
+	}
+	wantIn(p, p.Run("jobs", "diff", first.ID).Stderr, third.ID)
+}

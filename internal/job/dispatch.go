@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -223,6 +224,11 @@ func admit(tx *store.Store, j store.Job, user string) error {
 	if j.ParentID == "" && j.Private.Options.Todo != "" {
 		if err := admitTodo(tx, j); err != nil {
 			return err
+		}
+	}
+	if j.Private.Retries {
+		if last, err := tx.Last(store.Job{ID: j.ParentID}); err != nil || last.ID != j.ParentID {
+			return cmp.Or[error](err, problem.Refusal("job_unfinished", "%s has just been started on the same task", last.ID).Fix("run `synlynk jobs wait %s`", last.ID))
 		}
 	}
 	if j.Continues() {

@@ -12,10 +12,19 @@ import (
 	"github.com/synlynk/synlynk/internal/usage"
 )
 
-// RetryRequest asks for another attempt at a finished job's task, starting from its saved work.
+// RetryRequest asks for another attempt at a finished job's task, starting from the saved work of its last attempt.
 // Where the agent had finished and only the verify command had not, it asks for that alone.
 func (js *Jobs) RetryRequest(id string) (Request, error) {
-	j, err := js.finished(id)
+	j, err := js.store.Job(id)
+	if err == nil {
+		j, err = js.store.Last(j)
+	}
+	if err == nil && !j.Status.Final() {
+		err = busy(j)
+	}
+	if err == nil {
+		err = js.checkStage(j)
+	}
 	if err != nil {
 		return Request{}, err
 	}
@@ -24,6 +33,25 @@ func (js *Jobs) RetryRequest(id string) (Request, error) {
 		r.Resume, r.continues, r.purpose = "", true, store.ForVerify
 	}
 	return r, err
+}
+
+// checkStage refuses to repeat a stage that its trio has passed, which would be paid for and not used.
+// The last build holds the run's work, and so may be repeated once its review has ended.
+func (js *Jobs) checkStage(j store.Job) error {
+	if j.RunID == "" {
+		return nil
+	}
+	run, err := js.store.Run(j.RunID)
+	if err != nil || run.Kind != store.Trio {
+		return err
+	}
+	stages, err := js.store.InRun(run.ID)
+	if slices.ContainsFunc(stages, func(s store.Job) bool {
+		return s.Private.Stage > j.Private.Stage && (j.Private.Options.ReadOnly || !s.Private.Options.ReadOnly || !s.Status.Final())
+	}) {
+		return problem.Refusal("stage_passed", "%s has gone on from %s", run.ID, j.ID).Fix("see `synlynk run show %s`", run.ID)
+	}
+	return err
 }
 
 // again is the request that repeats a job.
@@ -92,7 +120,11 @@ func (js *Jobs) inherit(p *Plan, r *Request) (err error) {
 		j.Private.Merges, j.BaseSHA = r.merges, r.merges
 	}
 	// The branch may have been cleaned away, and its commits collected since.
-	for _, rev := range []string{"refs/heads/" + parent.Branch, cmp.Or(p.startAt, parent.Private.Tip, parent.BaseSHA), parent.BaseSHA} {
+	revs := []string{"refs/heads/" + parent.Branch, cmp.Or(p.startAt, parent.Private.Tip, parent.BaseSHA), parent.BaseSHA}
+	if parent.Private.Options.ReadOnly { // what it committed is not kept
+		revs = []string{parent.BaseSHA}
+	}
+	for _, rev := range revs {
 		if p.startAt, err = js.project.Repo.Commit(rev); err != nil || p.startAt != "" {
 			j.Private.Tip = p.startAt // so that if it never starts, a retry of it has this work too
 			return err

@@ -47,10 +47,14 @@ func (js *Jobs) Show(id string) (store.Job, error) {
 	return j, nil
 }
 
-// WorkOf is Show for a job, and for a run the job that holds its work.
+// WorkOf is Show for a job, and for a run the job that holds its work. It warns where a land would take a later job's.
 func (js *Jobs) WorkOf(id string) (store.Job, error) {
 	if !store.IsRun(id) {
-		return js.Show(id)
+		j, err := js.Show(id)
+		if later, _ := js.deliverable(id, true); err == nil && later.ID != "" && later.ID != j.ID { // it only feeds a warning
+			js.warn(later.ID + " carried on from " + j.ID + ", and its work is what would land; see `synlynk jobs diff " + later.ID + "`")
+		}
+		return j, err
 	}
 	j, run, err := js.named(id)
 	if err == nil && j.ID == "" {
