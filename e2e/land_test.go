@@ -144,6 +144,7 @@ func TestLandOnABaseThatIsGoneOrRewritten(t *testing.T) {
 
 	p.OK("jobs", "reconcile", forced.ID, "--wait")
 	wantLanding(p, "base_rewritten", forced.ID)
+	wantLanding(p, "base_rewritten", forced.ID, "--into", "main")
 	wantLanding(p, "", forced.ID, "--force")
 	wantTree(p, "main", "one", "regretted", "three", "two")
 }
@@ -223,4 +224,15 @@ func TestLandIsSetUpLikeAJobWhateverTheUsersGitConfig(t *testing.T) {
 		t.Errorf("main is not at the commit that was verified, %s", l.Commit)
 	}
 	wantTree(p, "main", "edit", "mine")
+}
+
+func TestWorkThatLandedElsewhereIsNotSaidToBeInTheBase(t *testing.T) {
+	p := staffed(t, "a")
+	j := done(p, "touch edit")
+	p.Git("branch", "side")
+	wantLanding(p, "", j.ID, "--into", "side")
+	wantIn(p, wantLanding(p, "landed", j.ID).Hint, "--into main")
+	wantLanding(p, "", j.ID, "--into", "main")
+	wantLanding(p, "", j.ID)
+	wantTree(p, "main", "edit")
 }

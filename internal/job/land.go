@@ -164,8 +164,7 @@ func (l *lander) land(ctx context.Context) error {
 	}
 	l.job, l.Into = j, strings.TrimPrefix(cmp.Or(l.asked.Into, j.Base), "refs/heads/")
 	if j.LandedAt != nil && l.asked.Into == "" {
-		l.Landed, l.Detail = true, "It has landed before."
-		return nil
+		return l.landedBefore()
 	}
 	if l.work, err = l.workOf(j); err != nil {
 		return err
@@ -189,6 +188,20 @@ func (l *lander) land(ctx context.Context) error {
 		l.warn(fmt.Sprintf("%s has landed, but %v; land it again to put that right", j.ID, err))
 	}
 	return nil
+}
+
+// landedBefore answers for a job that has landed. It may have landed elsewhere, been taken out again, or grown since.
+func (l *lander) landedBefore() error {
+	onto, err := l.project.Repo.Tip(l.Into)
+	if work, gone := l.workOf(l.job); err == nil && onto != "" && gone == nil {
+		var held bool
+		if held, err = l.project.Repo.Contains(onto, work); err == nil && !held {
+			return problem.Refusal("landed", "it has landed before, but %s does not have its last commit now", l.Into).
+				Fix("to merge it again, run `synlynk jobs land %s --into %s`", l.ID, l.Into)
+		}
+	}
+	l.Landed, l.Detail = err == nil, "It has landed before."
+	return err
 }
 
 // markLanded records that a job's work is in its base, and so is that of the

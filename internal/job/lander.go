@@ -74,7 +74,7 @@ func (l *lander) try(ctx context.Context) error {
 		l.Commit, l.Detail = onto, "Its work was there already."
 		return err
 	}
-	if origin := l.dropped(j, l.work, onto); origin != "" && !l.asked.Force && l.asked.Into == "" {
+	if origin := l.dropped(j, l.work, onto); origin != "" && !l.asked.Force && into == strings.TrimPrefix(j.Base, "refs/heads/") {
 		return problem.Refusal("base_rewritten", "%s no longer has %.12s, from which %s started, so a merge would bring back what was taken out", into, origin, j.ID).
 			Fix("see `git log %s..%.12s`, then run `git rebase --onto %[1]s %.12[2]s` on %[3]s, or pass --force", into, origin, j.Branch)
 	}
