@@ -270,3 +270,36 @@ func TestARunIsDrawnOnATerminalAndOutlivesCtrlC(t *testing.T) {
 	p.OK("jobs", "wait")
 	wantPaid(p, 3)
 }
+
+func TestAVerifyScriptThatTheBuilderBrokeGoesBackToIt(t *testing.T) {
+	p := troupe(t, parts{builder: "if asked 'Permission denie[d]'; then chmod +x check; elif asked 'not foun[d]\\|No suc[h]'; then echo true >check; fi"}, "a")
+	wantRun(p, "completed", "architect passed, builder rejected, builder rejected, builder passed, verifier passed", "Add work", "--verify", "./check")
+}
+
+func TestAStageThatTheRunHasPassedIsNotRetried(t *testing.T) {
+	p := troupe(t, parts{verifier: picky}, "a")
+	r := wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "Add work")
+	for _, s := range r.Stages[:3] {
+		wantRefusal(p, "stage_passed", "jobs", "retry", s.JobID)
+	}
+}
+
+func TestAReviewersEditsDoNotReachTheNextReviewer(t *testing.T) {
+	p := troupe(t, parts{verifier: "test -e mended || " + approving}, "a")
+	p.StandIn("b", "claude", begun+"touch mended; git add mended; "+agentGit+" commit -qm mended; "+outForHours)
+	p.Settings(`{"roles": {"b": ["verifier"]}}`)
+	wantRun(p, "completed", approved, "Add work")
+	wantAttempts(p, "a completed", "a completed", "b failed/quota", "a completed")
+}
+
+func TestAJobOfARunThatHasEndedIsAwaitedAndCancelledWithIt(t *testing.T) {
+	p := troupe(t, parts{builder: "if asked 'reconcil[e]'; then pause reconcile; fi; touch work"}, "a")
+	r := wantRun(p, "completed", approved, "Add work")
+	arm(p, "reconcile")
+	j := p.Job("jobs", "reconcile", r.ID)
+	if waited := p.Run("jobs", "wait", r.ID, "--timeout", "50ms"); waited.Code != 1 {
+		t.Errorf("it did not wait for %s: %+v", j.ID, waited)
+	}
+	p.OK("run", "cancel", r.ID)
+	p.Want(p.Job("jobs", "show", j.ID), "cancelled")
+}

@@ -87,7 +87,7 @@ func (rs Runs) again(ctx context.Context, r Report, s Stage) error {
 	return rs.dispatch(ctx, r, request)
 }
 
-// Cancel stops a run and its jobs, and keeps their work. It leaves one that has ended as it is.
+// Cancel stops a run and its jobs, and keeps their work. One that has ended keeps its verdict, but may still have a job to stop.
 func (rs Runs) Cancel(id string) (Report, error) {
 	run, err := rs.store().Run(id)
 	if err != nil {
@@ -105,12 +105,15 @@ func (rs Runs) Cancel(id string) (Report, error) {
 		return Report{}, err
 	}
 	defer lock.Release()
-	if run, err = rs.store().Run(run.ID); err != nil || run.Status != store.Running {
-		return rs.showOr(run.ID, err)
+	if run, err = rs.store().Run(run.ID); err != nil {
+		return Report{}, err
 	}
 	r, err := rs.report(run)
 	if err == nil {
 		_, err = rs.jobs.Cancel(r.unfinished())
+	}
+	if run.Status != store.Running {
+		return rs.showOr(run.ID, err)
 	}
 	for _, s := range r.Stages {
 		if run.Kind == Trio && s.Role == trio.Builder {
@@ -168,6 +171,7 @@ func (s Selection) Completed() bool {
 
 // Select finds the named jobs and runs. With no name it finds the unfinished
 // ones, as job.Jobs.Select does; a running run then stands for its stages.
+// A run with no conductor brings the jobs that it still has under way.
 func (rs Runs) Select(ids []string) (s Selection, err error) {
 	s = Selection{Jobs: []store.Job{}, Runs: []Report{}}
 	runIDs := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !store.IsRun(id) })
@@ -187,7 +191,9 @@ func (rs Runs) Select(ids []string) (s Selection, err error) {
 		if err != nil {
 			return s, err
 		}
-		s.Runs = append(s.Runs, r)
+		if s.Runs = append(s.Runs, r); r.Status != store.Running {
+			s.Jobs = append(s.Jobs, r.unfinished()...)
+		}
 	}
 	if jobIDs := slices.DeleteFunc(slices.Clone(ids), store.IsRun); len(jobIDs) > 0 || len(ids) == 0 {
 		jobs, err := rs.jobs.Select(jobIDs)
