@@ -1,9 +1,14 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/synlynk/synlynk/internal/board"
+	"github.com/synlynk/synlynk/internal/store"
 )
 
 func TestJobsAreGroupedByWhatTheyWaitFor(t *testing.T) {
@@ -18,4 +23,24 @@ func TestJobsAreGroupedByWhatTheyWaitFor(t *testing.T) {
 	wantFiles(t, out, regexp.MustCompile(`(?m)^(job-\w+|[A-Z][a-z ]+ \(\d\))`).FindAllString(out, -1),
 		"Ready to land (1)", ready.ID, "Needs a decision (2)", failed.ID, conflicting.ID, "Under way (1)", running.ID, "Nothing to do (1)", idle.ID)
 	wantIn(p, strings.Join(strings.Fields(out), " "), "verified", "cannot land", "synlynk jobs reconcile "+conflicting.ID, "synlynk jobs retry "+failed.ID)
+}
+
+func TestARunTakesOnePlaceOnTheBoard(t *testing.T) {
+	p := staffed(t)
+	p.Write(".git/synlynk/.keep", "")
+	db, err := store.Open(p.Path(".git/synlynk"))
+	p.Must(err)
+	p.Must(errors.Join(db.Atomically(func(tx *store.Store) (err error) {
+		for i := range board.Latest + 1 {
+			run := store.Run{ID: fmt.Sprintf("run-%08d", i), Kind: store.Trio, Status: store.Failed}
+			err = errors.Join(err, tx.PutRun(run))
+			for stage := 1; stage <= 3; stage++ {
+				j := store.Job{ID: fmt.Sprintf("job-%07d%d", i, stage), RunID: run.ID, Status: store.Completed, Private: store.Private{Stage: stage}}
+				err = errors.Join(err, tx.PutJob(j))
+			}
+		}
+		return err
+	}), db.Close()))
+	r := p.Run("jobs")
+	wantIn(p, r.Stdout, "Needs a decision (50)", "run-00000001", "synlynk jobs --all")
 }

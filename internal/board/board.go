@@ -53,22 +53,36 @@ type Item struct {
 	Job, Work store.Job
 }
 
-// Latest is how many jobs the board is made from, beside the unfinished ones.
+// Active reports whether there is something to cancel. A run that has lost its conductor may still have a stage under way.
+func (i Item) Active() bool { return !i.Status.Final() || i.Job.ID != "" && !i.Job.Status.Final() }
+
+// Latest is how many jobs and runs the board is made from, beside the unfinished ones.
 const Latest = 50
+
+// newest lists the jobs of the latest items, and then the older ones that are unfinished.
+func newest(js *job.Jobs) (jobs []store.Job, err error) {
+	items, filter := map[string]bool{}, store.Filter{Current: true, Limit: Latest}
+	for len(items) < Latest {
+		page, err := js.List(filter)
+		for _, j := range page {
+			if len(items) < Latest {
+				items[cmp.Or(j.RunID, j.ID)], jobs, filter.Before = true, append(jobs, j), j.Seq
+			}
+		}
+		if err != nil || len(page) < Latest && len(items) < Latest {
+			return jobs, err
+		}
+	}
+	unfinished, err := js.Store().Unfinished()
+	slices.Reverse(unfinished)
+	return append(jobs, slices.DeleteFunc(unfinished, func(j store.Job) bool { return j.Seq >= filter.Before })...), err
+}
 
 // Read makes the board of the latest jobs that have not landed or been taken over from, newest first in each lane.
 func Read(js *job.Jobs) ([]Item, error) {
-	jobs, err := js.List(store.Filter{Current: true, Limit: Latest})
+	jobs, err := newest(js)
 	if err != nil {
 		return nil, err
-	}
-	if len(jobs) == Latest {
-		unfinished, err := js.Store().Unfinished()
-		if err != nil {
-			return nil, err
-		}
-		slices.Reverse(unfinished)
-		jobs = append(jobs, slices.DeleteFunc(unfinished, func(j store.Job) bool { return j.Seq >= jobs[Latest-1].Seq })...)
 	}
 	running, err := js.Store().RunningRuns()
 	if err != nil {

@@ -82,6 +82,9 @@ func (a *app) renderBoard(items []board.Item) {
 			a.out.Printf("%s\n", a.out.Paint(ui.Dim, a.out.Indent(note, 2)))
 		}
 	}
+	if len(items) >= board.Latest {
+		a.out.Printf("\nOf what has ended, only the newest are shown; `synlynk jobs --all` lists every job.\n")
+	}
 	if len(ready) > 0 {
 		a.hint("\nto land what is ready: synlynk jobs land " + strings.Join(ready, " "))
 	}

@@ -179,7 +179,7 @@ func (s *liveState) act(key ui.Key) liveOrder {
 		return s.open(showLog, item)
 	case s.busy[item.ID] != "":
 		return s.say("A " + string(s.busy[item.ID]) + " of " + item.ID + " is under way.")
-	case key == "c" && item.Status.Final():
+	case key == "c" && !item.Active():
 		return s.say(item.ID + " has ended, so there is nothing to cancel.")
 	case key == "c":
 		s.asking = liveOrder{cancelItem, item}

@@ -120,3 +120,12 @@ func TestLiveFrameFillsTheScreenAndShowsTheSelection(t *testing.T) {
 		}
 	}
 }
+
+func TestLiveCancelsALostRunWhoseStageStillRuns(t *testing.T) {
+	for stage, want := range map[store.Status]string{store.Running: "cancel run", store.Completed: ""} {
+		s := liveOf(board.Item{ID: "run", Status: store.Failed, Job: store.Job{ID: "stage", Status: stage}})
+		if got := typeKeys(s, "c y"); got != want {
+			t.Errorf("with a %s stage it orders %q, want %q", stage, got, want)
+		}
+	}
+}
