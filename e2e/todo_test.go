@@ -62,3 +62,20 @@ func TestTasksWithOneTitleAreQueuedAndTickedOneAtATime(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoryInTheTodoListIsLinkedAndClosed(t *testing.T) {
+	p := staffed(t, "a")
+	p.OK("init")
+	story := rig.JSON[struct{ ID string }](p, "story", "create", "Search", "--body", "Match prefixes too.").ID
+	p.Write(watchedTodo, "- [ ] Search <!-- id: "+story+" -->\n- [ ] Sort <!-- id: story-0000aaaa -->\n")
+	p.StandIn("a", "claude", begun+"touch $SYNLYNK_JOB_ID; result")
+	wantIn(p, p.OK("dispatch", "--from-todo", "--wait"), "Sort\n\nJOB")
+	jobs := wantAttempts(p, "a completed", "a completed")
+	if wantIn(p, promptOf(p, jobs[0].ID), "Match prefixes too."); jobs[0].StoryID != story || jobs[1].StoryID != "story-0000aaaa" {
+		t.Errorf("the stories are %q and %q", jobs[0].StoryID, jobs[1].StoryID)
+	}
+	p.OK("jobs", "land", jobs[0].ID, jobs[1].ID)
+	if status := rig.JSON[struct{ Status string }](p, "story", "show", story).Status; status != "done" || strings.Contains(p.Read(watchedTodo), "[ ]") {
+		t.Errorf("the story is %s, and todo.md is:\n%s", status, p.Read(watchedTodo))
+	}
+}

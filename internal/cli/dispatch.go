@@ -121,6 +121,7 @@ func (a *app) dispatchTodo(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) 
 		Tasks []job.Queuing `json:"tasks"`
 	}{jobList{jobs}, tasks}, func() {
 		if o.wait && len(jobs) > 0 {
+			a.out.Printf("\n")
 			a.renderVerdicts(jobs)
 		}
 	})
