@@ -145,7 +145,7 @@ func TestStrayCommitsAreFoundInEitherRefFormat(t *testing.T) {
 		if lost := c.Unreferenced(saved.Elsewhere); !slices.Equal(saved.Elsewhere, append(stashes, aside)) || !slices.Equal(lost, []string{aside}) {
 			t.Errorf("%s: elsewhere %q and unreferenced %q; the stashes are %s, and the commit %s", format, saved.Elsewhere, lost, stashes, aside)
 		}
-		if asked := c.askReflog(w.admin(), "HEAD"); !slices.Contains(asked, move{aside, saved.Tip, "checkout: moving from " + aside + " to " + w.Branch}) {
+		if asked := c.askReflog(w.admin(), "HEAD"); !slices.Contains(asked, move{aside, saved.Head, "checkout: moving from " + aside + " to " + w.Branch}) {
 			t.Errorf("%s: git gives the moves %q", format, asked)
 		}
 	}
