@@ -50,3 +50,39 @@ func Reports(events []harness.Event) []harness.Report {
 	}
 	return all
 }
+
+// CheckReplays holds each named capture against its Outline.
+func CheckReplays(t *testing.T, b harness.Baseline, outlines map[string]string) {
+	t.Helper()
+	for name, want := range outlines {
+		if got := Outline(Replay(t, b, name)); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
+		}
+	}
+}
+
+// CheckSession fails unless an event names the session.
+func CheckSession(t *testing.T, events []harness.Event, id string) {
+	t.Helper()
+	if !slices.ContainsFunc(events, func(e harness.Event) bool { return e.SessionID == id }) {
+		t.Errorf("no event names the session %s: %+v", id, events)
+	}
+}
+
+// CheckOneCall fails unless the events open with a session whose id is a UUID,
+// and hold one tool call and the result that names it.
+func CheckOneCall(t *testing.T, events []harness.Event) {
+	t.Helper()
+	if len(events[0].SessionID) != len("00000000-0000-0000-0000-000000000000") {
+		t.Errorf("session %+v", events[0])
+	}
+	var ids []string
+	for _, e := range events {
+		if e.Kind == harness.ToolCall || e.Kind == harness.ToolResult {
+			ids = append(ids, e.ToolID)
+		}
+	}
+	if len(ids) != 2 || ids[0] == "" || ids[0] != ids[1] {
+		t.Errorf("tool ids %q", ids)
+	}
+}

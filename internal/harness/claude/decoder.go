@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/synlynk/synlynk/internal/harness"
+	"github.com/synlynk/synlynk/internal/harness/toolargs"
 	"github.com/synlynk/synlynk/internal/usage"
 )
 
@@ -100,7 +101,7 @@ func (d *decoder) assistant(r *record) []harness.Event {
 		case "thinking", "redacted_thinking":
 			events = append(events, harness.Event{Kind: harness.Thinking, Text: b.Thinking})
 		case "tool_use":
-			events = append(events, harness.Event{Kind: harness.ToolCall, ToolID: b.ID, Tool: b.Name, Text: shortInput(b.Input)})
+			events = append(events, harness.Event{Kind: harness.ToolCall, ToolID: b.ID, Tool: b.Name, Text: toolargs.Short(b.Input)})
 		}
 	}
 	if m.Usage != nil {
@@ -146,7 +147,7 @@ func (d *decoder) result(r *record) []harness.Event {
 	if !d.denied {
 		// Some releases name denials only here.
 		for _, denial := range r.Denials {
-			events = append(events, harness.Event{Kind: harness.Denied, Tool: denial.ToolName, Text: shortInput(denial.Input)})
+			events = append(events, harness.Event{Kind: harness.Denied, Tool: denial.ToolName, Text: toolargs.Short(denial.Input)})
 		}
 	}
 	d.denied = false

@@ -3,21 +3,17 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/harness"
+	"github.com/synlynk/synlynk/internal/harness/clisettings"
 )
 
 // vendorURL serves both API keys and account logins.
 const vendorURL = "https://api.anthropic.com"
-
-const maxSettingsBytes = 1 << 20
 
 // settings is the part of a settings file that can redirect requests.
 type settings struct {
@@ -76,36 +72,30 @@ func baseURL(getenv func(string) string) string {
 // when one of them cannot be read.
 func loadSettings(args []string, host harness.Host) (layers []settings, ok bool) {
 	ok = true
-	parse := func(data []byte) {
-		var s settings
-		ok = json.Unmarshal(data, &s) == nil && ok
-		layers = append(layers, s)
-	}
 	read := func(path string) {
-		data, err := readSettings(path)
-		if err == nil {
-			parse(data)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			ok = false
-		}
+		var s settings
+		ok = clisettings.ReadStrictJSON(path, &s) == nil && ok
+		layers = append(layers, s)
 	}
 
 	for _, path := range managedSettings() {
 		read(path)
 	}
-	switch value, given := flagValue(args, "--settings"); {
+	switch value := clisettings.FlagValue(args, "--settings", ""); {
 	case strings.HasPrefix(strings.TrimSpace(value), "{"):
-		parse([]byte(value))
+		var s settings
+		ok = json.Unmarshal([]byte(value), &s) == nil && ok
+		layers = append(layers, s)
 	case filepath.IsAbs(value):
 		read(value)
-	case given:
+	case value != "":
 		read(filepath.Join(host.Project, value))
 	}
-	sources, given := flagValue(args, "--setting-sources")
+	sources := clisettings.FlagValue(args, "--setting-sources", "")
 	switch {
 	case slices.Contains(args, "--restricted"):
 		sources = ""
-	case !given:
+	case !clisettings.HasFlag(args, "--setting-sources"):
 		sources = "local,project,user"
 	}
 	if host.Project != "" && strings.Contains(sources, "local") {
@@ -115,7 +105,7 @@ func loadSettings(args []string, host harness.Host) (layers []settings, ok bool)
 		read(filepath.Join(host.Project, ".claude", "settings.json"))
 	}
 	if strings.Contains(sources, "user") {
-		dir := cmp.Or(host.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(host.Getenv("HOME"), ".claude"))
+		dir := sandbox().Home(host)
 		ok = ok && filepath.IsAbs(dir)
 		read(filepath.Join(dir, "settings.json"))
 	}
@@ -131,38 +121,4 @@ func managedSettings() []string {
 	paths, _ := filepath.Glob(dir + "/managed-settings.d/*.json") // Only a bad pattern fails.
 	slices.Reverse(paths)
 	return append(paths, dir+"/managed-settings.json")
-}
-
-// readSettings refuses devices and pipes: a cloned project can link its
-// settings to one, and reading that would never end.
-func readSettings(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxSettingsBytes {
-		return nil, fs.ErrInvalid
-	}
-	return os.ReadFile(path)
-}
-
-// flagValue is the last value given to a long option.
-func flagValue(args []string, name string) (value string, given bool) {
-	for i, arg := range args {
-		if v, ok := strings.CutPrefix(arg, name+"="); ok {
-			value, given = v, true
-		} else if arg == name && i+1 < len(args) {
-			value, given = args[i+1], true
-		}
-	}
-	return value, given
-}
-
-// scalar is a JSON string's text, or any other value as written.
-func scalar(raw json.RawMessage) string {
-	var s string
-	if json.Unmarshal(raw, &s) != nil {
-		return string(raw)
-	}
-	return s
 }

@@ -101,25 +101,6 @@ func joinText(blocks []block) string {
 	return strings.Join(texts, "\n")
 }
 
-// shortInput is the argument that best says what a tool call does.
-func shortInput(input json.RawMessage) string {
-	var known struct {
-		Command     string `json:"command"`
-		FilePath    string `json:"file_path"`
-		Pattern     string `json:"pattern"`
-		URL         string `json:"url"`
-		Query       string `json:"query"`
-		Description string `json:"description"`
-	}
-	decode(input, &known)
-	text := cmp.Or(known.Command, known.FilePath, known.Pattern, known.URL, known.Query, known.Description, string(input))
-	const maxBytes = 400
-	if len(text) > maxBytes {
-		return strings.ToValidUTF8(text[:maxBytes], "") + "…"
-	}
-	return text
-}
-
 type apiUsage struct {
 	Input      int64 `json:"input_tokens"`
 	Output     int64 `json:"output_tokens"`
@@ -145,4 +126,13 @@ func decode(data []byte, into any) bool {
 	err := json.Unmarshal(data, into)
 	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	return err == nil || mistyped
+}
+
+// scalar is a JSON string's text, or any other value as written.
+func scalar(raw json.RawMessage) string {
+	var s string
+	if json.Unmarshal(raw, &s) != nil {
+		return string(raw)
+	}
+	return s
 }

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -38,7 +37,7 @@ func newTracker(in harness.Invocation, now time.Time) *tracker {
 	if err != nil {
 		dir = in.Dir
 	}
-	home := cmp.Or(in.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(in.Getenv("HOME"), ".claude"))
+	home := sandbox().Home(in.Host)
 	if !filepath.IsAbs(home) {
 		home = filepath.Join(dir, home)
 	}

@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
@@ -22,6 +21,9 @@ const maxBytes = 1 << 20
 
 // ReadJSON reads a JSON file, which may have comments and trailing commas.
 func ReadJSON(path string, into any) error { return read(path, into, ParseJSON) }
+
+// ReadStrictJSON reads a JSON file, which may not.
+func ReadStrictJSON(path string, into any) error { return read(path, into, json.Unmarshal) }
 
 // ReadTOML reads a TOML file.
 func ReadTOML(path string, into any) error { return read(path, into, toml.Unmarshal) }
@@ -59,13 +61,5 @@ func AnyExists(paths ...string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool {
 		_, err := os.Stat(path)
 		return err == nil
-	})
-}
-
-// HasFlag reports whether args hold one of the flags, alone or as flag=value.
-func HasFlag(args []string, flags ...string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains(flags, name)
 	})
 }

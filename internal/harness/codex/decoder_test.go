@@ -26,19 +26,7 @@ func TestUnknownOutputIsKeptRaw(t *testing.T) {
 }
 
 func TestAResultNamesItsCallAndTheSessionIsKnown(t *testing.T) {
-	events := decodeLines(baselinetest.Captured(t, "edit.jsonl"))
-	if len(events[0].SessionID) != len("00000000-0000-0000-0000-000000000000") {
-		t.Errorf("session %+v", events[0])
-	}
-	var ids []string
-	for _, e := range events {
-		if e.Kind == harness.ToolCall || e.Kind == harness.ToolResult {
-			ids = append(ids, e.ToolID)
-		}
-	}
-	if len(ids) != 2 || ids[0] == "" || ids[0] != ids[1] {
-		t.Errorf("tool ids %q", ids)
-	}
+	baselinetest.CheckOneCall(t, decodeLines(baselinetest.Captured(t, "edit.jsonl")))
 }
 
 func TestCapturedRuns(t *testing.T) {

@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,12 +61,12 @@ func modeOf(line harness.CommandLine) mode {
 }
 
 func homeOf(in harness.Invocation) string {
-	return from(in.Dir, cmp.Or(in.Getenv("CODEX_HOME"), filepath.Join(in.Getenv("HOME"), ".codex")))
+	return from(in.Dir, sandbox().Home(in.Host))
 }
 
 // workDir is the folder in which the session works.
 func workDir(in harness.Invocation) string {
-	return from(in.Dir, last(flagValues(in.Args, "--cd", "-C")))
+	return from(in.Dir, clisettings.FlagValue(in.Args, "--cd", "-C"))
 }
 
 func from(dir, path string) string {
@@ -108,7 +107,7 @@ func withContext(in harness.Invocation, path, text string) (args []string, env m
 // project sets them, which holds only if Codex trusts it. Nor can those on the
 // command line be added to, as the user's arguments stay as they are.
 func ownInstructions(in harness.Invocation) (text string, known bool) {
-	for _, override := range flagValues(in.Args, "--config", "-c") {
+	for _, override := range clisettings.FlagValues(in.Args, "--config", "-c") {
 		if key, _, _ := strings.Cut(override, "="); strings.TrimSpace(key) == "developer_instructions" {
 			return "", false
 		}

@@ -2,10 +2,7 @@ package codex
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/synlynk/synlynk/internal/harness"
+	"github.com/synlynk/synlynk/internal/harness/clisettings"
 )
 
 const (
@@ -54,7 +52,7 @@ func endpoints(r harness.Request, host harness.Host) []string {
 		return nil // A wrapper may send requests anywhere.
 	}
 	args := slices.Concat(r.Command, r.Flags)
-	if slices.Contains(args, "--cloud") || len(flagValues(args, "--remote", "")) > 0 {
+	if slices.Contains(args, "--cloud") || len(clisettings.FlagValues(args, "--remote", "")) > 0 {
 		return nil
 	}
 	l, ok := loadConfig(args, host.Getenv)
@@ -71,7 +69,7 @@ func endpoints(r harness.Request, host harness.Host) []string {
 func (l layers) baseURL(args []string, getenv func(string) string) string {
 	provider := cmp.Or(l.get(func(c config) string { return c.Provider }), "openai")
 	if slices.Contains(args, "--oss") {
-		provider = cmp.Or(last(flagValues(args, "--local-provider", "")), l.get(func(c config) string { return c.OSSProvider }))
+		provider = cmp.Or(clisettings.FlagValue(args, "--local-provider", ""), l.get(func(c config) string { return c.OSSProvider }))
 	}
 	local := func(port string) string {
 		return cmp.Or(getenv("CODEX_OSS_BASE_URL"), "http://localhost:"+cmp.Or(getenv("CODEX_OSS_PORT"), port)+"/v1")
@@ -99,12 +97,12 @@ func (l layers) baseURL(args []string, getenv func(string) string) string {
 // loadConfig reads the files and -c overrides. It reports false when the
 // configuration in force cannot be known.
 func loadConfig(args []string, getenv func(string) string) (layers, bool) {
-	home := cmp.Or(getenv("CODEX_HOME"), filepath.Join(getenv("HOME"), ".codex"))
+	home := sandbox().Home(harness.Host{Getenv: getenv})
 	if !filepath.IsAbs(home) {
 		return nil, false
 	}
 	paths := []string{filepath.Join(systemHome, "config.toml")}
-	profile := last(flagValues(args, "--profile", "-p"))
+	profile := clisettings.FlagValue(args, "--profile", "-p")
 	if !slices.Contains(args, "--ignore-user-config") {
 		paths = append(paths, filepath.Join(home, "config.toml"))
 		if profile != "" {
@@ -113,34 +111,23 @@ func loadConfig(args []string, getenv func(string) string) (layers, bool) {
 	}
 	var l layers
 	for _, path := range paths {
-		c, err := readConfig(path)
+		var c config
+		err := clisettings.ReadTOML(path, &c)
 		if _, inline := c.Profiles[profile]; err != nil || inline || c.Profile != "" {
 			return nil, false
 		}
 		l = append(l, c)
 	}
-	for _, override := range flagValues(args, "--config", "-c") {
+	for _, override := range clisettings.FlagValues(args, "--config", "-c") {
 		c, err := parseOverride(override)
 		if err != nil {
 			return nil, false
 		}
 		l = append(l, c)
 	}
-	managed, err := readConfig(filepath.Join(systemHome, "managed_config.toml"))
+	var managed config
+	err := clisettings.ReadTOML(filepath.Join(systemHome, "managed_config.toml"), &managed)
 	return append(l, managed), err == nil
-}
-
-// readConfig reads one file. A missing file is an empty one.
-func readConfig(path string) (config, error) {
-	var c config
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return c, nil
-	}
-	if err == nil {
-		err = toml.Unmarshal(data, &c)
-	}
-	return c, err
 }
 
 // parseOverride reads key=value as Codex does: the value is TOML, or else a string.
@@ -152,30 +139,4 @@ func parseOverride(override string) (config, error) {
 	key, value, _ := strings.Cut(override, "=")
 	err := toml.Unmarshal(fmt.Appendf(nil, "%s = %q", key, strings.TrimSpace(value)), &asString)
 	return asString, err
-}
-
-// flagValues is every value given to an option, in any spelling: "--long v",
-// "--long=v", "-s v", "-s=v" or "-sv". short is empty for an option with no such name.
-func flagValues(args []string, long, short string) []string {
-	var values []string
-	for i, arg := range args {
-		switch isShort := short != "" && strings.HasPrefix(arg, short); {
-		case arg == long, isShort && arg == short:
-			if i+1 < len(args) {
-				values = append(values, args[i+1])
-			}
-		case isShort:
-			values = append(values, strings.TrimPrefix(arg[len(short):], "="))
-		case strings.HasPrefix(arg, long+"="):
-			values = append(values, arg[len(long)+1:])
-		}
-	}
-	return values
-}
-
-func last(values []string) string {
-	if len(values) == 0 {
-		return ""
-	}
-	return values[len(values)-1]
 }

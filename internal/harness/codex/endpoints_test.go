@@ -1,14 +1,12 @@
 package codex
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/synlynk/synlynk/internal/harness"
+	"github.com/synlynk/synlynk/internal/harness/baselinetest"
 )
 
 func TestEndpoints(t *testing.T) {
@@ -43,19 +41,7 @@ func TestEndpoints(t *testing.T) {
 		{name: "wrapper", command: "docker run codex", files: profiled},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			root := t.TempDir()
-			for name, content := range c.files {
-				path := filepath.Join(root, name)
-				if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
-					t.Fatal(err)
-				}
-			}
-			host := harness.Host{Project: filepath.Join(root, "project"), Getenv: func(name string) string {
-				if name == "HOME" {
-					return root
-				}
-				return strings.ReplaceAll(c.env[name], "~", root)
-			}}
+			host := baselinetest.Host(t, harness.Setup{Env: c.env, Files: c.files})
 			got := Baseline().Endpoints(harness.Request{Command: strings.Fields(c.command), Flags: strings.Fields(c.flags)}, host)
 			if !slices.Equal(got, strings.Fields(c.want)) {
 				t.Errorf("got %q, want %q", got, c.want)

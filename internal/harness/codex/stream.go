@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/synlynk/synlynk/internal/harness/toolargs"
 	"github.com/synlynk/synlynk/internal/usage"
 )
 
@@ -69,11 +70,7 @@ func (it *item) call() (tool, arguments string) {
 	case "collab_tool_call":
 		tool, arguments = it.Tool, it.Prompt
 	}
-	const maxBytes = 400
-	if len(arguments) > maxBytes {
-		arguments = strings.ToValidUTF8(arguments[:maxBytes], "") + "…"
-	}
-	return tool, arguments
+	return tool, toolargs.Cut(arguments)
 }
 
 // output is what a finished tool call returned.

@@ -11,7 +11,7 @@ import (
 )
 
 func TestCapturedRuns(t *testing.T) {
-	for name, want := range map[string]string{
+	baselinetest.CheckReplays(t, gemini.Baseline(), map[string]string{
 		"edit":             "session(gemini-2.5-pro) text(Starti) text(ng now.) tool_call(run_shell_command) tool_result text(All ) text(done.) usage(run 300/30/80/0) result",
 		"401":              "error(auth) session(gemini-2.5-pro) usage(run 0/0/0/0) result(failed,auth)",
 		"429":              "retry(quota) error(quota) error(quota) session(gemini-2.5-pro) usage(run 0/0/0/0) result(failed,quota)",
@@ -20,18 +20,11 @@ func TestCapturedRuns(t *testing.T) {
 		"tool-withheld":    "session(gemini-2.5-pro) text(Starti) text(ng now.) tool_call(run_shell_command) tool_result(failed) denied(run_shell_command) text(All ) text(done.) usage(run 300/30/80/0) result",
 		"overflow":         "session(gemini-2.5-pro) usage(run 0/0/0/0) result(failed)",
 		"no-login":         "error(auth)",
-	} {
-		if got := baselinetest.Outline(baselinetest.Replay(t, gemini.Baseline(), name)); got != want {
-			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
-		}
-	}
+	})
 }
 
 func TestSessionIsNamed(t *testing.T) {
-	events := baselinetest.Replay(t, gemini.Baseline(), "edit")
-	if !slices.ContainsFunc(events, func(e harness.Event) bool { return e.SessionID == "b6255019-22d5-4ccb-91ce-9968ff81fc34" }) {
-		t.Errorf("no event names the session: %+v", events)
-	}
+	baselinetest.CheckSession(t, baselinetest.Replay(t, gemini.Baseline(), "edit"), "b6255019-22d5-4ccb-91ce-9968ff81fc34")
 }
 
 func TestWrittenStreams(t *testing.T) {

@@ -1,7 +1,6 @@
 package grok_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,25 +10,18 @@ import (
 )
 
 func TestCapturedRuns(t *testing.T) {
-	for name, want := range map[string]string{
+	baselinetest.CheckReplays(t, grok.Baseline(), map[string]string{
 		"edit":           "text(Starti) text(ng now.) usage(message 100/20/30/0) tool_call(run_terminal_command) tool_result text(All ) text(done.) usage(message 200/10/50/0) session(scripted) usage(run 300/30/80/0) result",
 		"401":            "result(failed,auth)",
 		"429":            "result(failed,quota)",
 		"no-login":       "result(failed,auth)",
 		"cancelled":      "text(Starti) text(ng now.) usage(message 100/20/30/0) tool_call(run_terminal_command) tool_result(failed) denied(run_terminal_command) session(scripted) usage(run 100/20/30/0) result",
 		"denied-by-rule": "text(Starti) text(ng now.) usage(message 100/20/30/0) tool_call(run_terminal_command) tool_result(failed) denied(run_terminal_command) text(All ) text(done.) usage(message 200/10/50/0) session(scripted) usage(run 300/30/80/0) result",
-	} {
-		if got := baselinetest.Outline(baselinetest.Replay(t, grok.Baseline(), name)); got != want {
-			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
-		}
-	}
+	})
 }
 
 func TestSessionIsNamed(t *testing.T) {
-	events := baselinetest.Replay(t, grok.Baseline(), "edit")
-	if !slices.ContainsFunc(events, func(e harness.Event) bool { return e.SessionID == "01a2ad05-55b0-7de1-aacc-54afa7759f38" }) {
-		t.Errorf("no event names the session: %+v", events)
-	}
+	baselinetest.CheckSession(t, baselinetest.Replay(t, grok.Baseline(), "edit"), "01a2ad05-55b0-7de1-aacc-54afa7759f38")
 }
 
 func TestWrittenStreams(t *testing.T) {

@@ -1,7 +1,6 @@
 package opencode_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,25 +10,18 @@ import (
 )
 
 func TestCapturedRuns(t *testing.T) {
-	for name, want := range map[string]string{
+	baselinetest.CheckReplays(t, opencode.Baseline(), map[string]string{
 		"edit":           "session text(Starting now.) tool_call(bash) tool_result usage(message 100/20/30/0) text(All done.) usage(message 200/10/50/0) result",
 		"401":            "error(auth) error session result(failed,auth)",
 		"429-stopped":    "retry(quota) retry(quota) retry(quota)",
 		"rejected":       "session text(Starting now.) tool_call(write) tool_result(failed) denied(write) usage(message 100/20/30/0) result",
 		"denied-by-rule": "session text(Starting now.) tool_call(bash) tool_result(failed) denied(bash) usage(message 100/20/30/0) text(All done.) usage(message 200/10/50/0) result",
 		"unknown-model":  "error session result(failed)",
-	} {
-		if got := baselinetest.Outline(baselinetest.Replay(t, opencode.Baseline(), name)); got != want {
-			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
-		}
-	}
+	})
 }
 
 func TestSessionIsNamed(t *testing.T) {
-	events := baselinetest.Replay(t, opencode.Baseline(), "edit")
-	if !slices.ContainsFunc(events, func(e harness.Event) bool { return e.SessionID == "ses_d52fa9c62ffeW9f5s6Cs0Ox58Q" }) {
-		t.Errorf("no event names the session: %+v", events)
-	}
+	baselinetest.CheckSession(t, baselinetest.Replay(t, opencode.Baseline(), "edit"), "ses_d52fa9c62ffeW9f5s6Cs0Ox58Q")
 }
 
 func TestWrittenStreams(t *testing.T) {

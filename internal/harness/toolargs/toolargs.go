@@ -9,23 +9,28 @@ import (
 
 const maxBytes = 500
 
-// Short is the command, path or pattern that a call names, else its arguments
-// as JSON, cut to a few hundred bytes.
+// Short is the command, path, pattern or purpose that a call names, else its
+// arguments as JSON, cut to a few hundred bytes.
 func Short(arguments json.RawMessage) string {
 	var named struct {
-		Command    string `json:"command"`
-		Pattern    string `json:"pattern"`
-		FilePath   string `json:"file_path"`
-		CamelPath  string `json:"filePath"`
-		TargetFile string `json:"target_file"`
-		Path       string `json:"path"`
-		URL        string `json:"url"`
+		Command     string `json:"command"`
+		Pattern     string `json:"pattern"`
+		FilePath    string `json:"file_path"`
+		CamelPath   string `json:"filePath"`
+		TargetFile  string `json:"target_file"`
+		Path        string `json:"path"`
+		URL         string `json:"url"`
+		Query       string `json:"query"`
+		Description string `json:"description"`
 	}
 	_ = json.Unmarshal(arguments, &named) // arguments of another shape are shown as they are
-	text := cmp.Or(named.Command, named.Pattern, named.FilePath, named.CamelPath, named.TargetFile, named.Path, named.URL)
-	if text == "" {
-		text = string(arguments)
-	}
+	text := cmp.Or(named.Command, named.Pattern, named.FilePath, named.CamelPath, named.TargetFile, named.Path, named.URL,
+		named.Query, named.Description)
+	return Cut(cmp.Or(text, string(arguments)))
+}
+
+// Cut shortens arguments that are already text.
+func Cut(text string) string {
 	if len(text) > maxBytes {
 		return strings.ToValidUTF8(text[:maxBytes], "") + "…"
 	}
