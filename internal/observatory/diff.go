@@ -3,10 +3,8 @@ package observatory
 import (
 	"fmt"
 	"html/template"
-	"slices"
+	"strconv"
 	"strings"
-
-	"github.com/sourcegraph/go-diff/diff"
 
 	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/problem"
@@ -58,66 +56,83 @@ func (s Site) Diff(id string) (Page, error) {
 	return s.page(j.ID+" · diff", pathOf(j.ID)+"/diff", "/", "diff", v), nil
 }
 
-// parseDiff reads each file's patch apart, so that one which was cut short spoils no other.
+// parseDiff reads git's patch, which may be cut anywhere. Every line of a hunk
+// has a prefix, so no file's content can pass for a header.
 func parseDiff(patch string) (files []fileDiff, whole bool) {
-	const opening = "\ndiff --git "
 	room := maxDiffLines
-	whole = true
-	for _, part := range strings.Split("\n"+patch, opening)[1:] {
-		part, _, binary := strings.Cut(part, "\nGIT binary patch\n")
-		parsed, err := diff.ParseFileDiff([]byte(opening[1:] + strings.TrimSuffix(part, "\n") + "\n"))
-		if err != nil || room <= 0 {
-			whole = false
-			continue
+	for _, part := range strings.Split("\n"+patch, "\ndiff --git ")[1:] {
+		if room <= 0 {
+			return files, false
 		}
-		f := describe(parsed, binary)
-		room, whole = room-len(f.Lines)-1, whole && len(f.Lines) < room
-		f.Lines = f.Lines[:min(len(f.Lines), len(f.Lines)+room+1)]
+		header, hunks, found := strings.Cut(part, "\n@@ ")
+		f := describe(header)
+		room--
+		if found {
+			room -= f.addLines("@@ "+hunks, room)
+		}
 		files = append(files, f)
 	}
-	return files, whole
+	return files, room >= 0
 }
 
-func describe(parsed *diff.FileDiff, binary bool) fileDiff {
-	from, to := strings.TrimPrefix(parsed.OrigName, "a/"), strings.TrimPrefix(parsed.NewName, "b/")
-	has := func(header string) bool {
-		return slices.ContainsFunc(parsed.Extended, func(line string) bool { return strings.HasPrefix(line, header) })
+// describe reads a file's header, from after "diff --git ".
+func describe(header string) (f fileDiff) {
+	unquote := func(name string) string {
+		if bare, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+			return bare
+		}
+		return name
 	}
-	f := fileDiff{Name: to}
-	switch {
-	case has("deleted file"):
-		f.Name, f.Note = from, "deleted"
-	case has("new file"):
-		f.Note = "new"
-	case has("rename from"):
-		f.Note = "was " + from
-	case has("new mode"):
-		f.Note = "mode changed"
-	}
-	if f.Name == "" || f.Name == "/dev/null" {
-		f.Name = strings.TrimPrefix(parsed.Extended[0], "diff --git ")
-	}
-	if binary {
-		f.Note = strings.TrimPrefix(f.Note+", binary", ", ")
-	}
-	lexer := lexerFor(f.Name)
-	for _, hunk := range parsed.Hunks {
-		old, now := hunk.OrigStartLine, hunk.NewStartLine
-		f.Lines = append(f.Lines, diffLine{Kind: "hunk", Code: highlight(nil, fmt.Sprintf("@@ −%d +%d @@ %s", old, now, plain.Line(hunk.Section)))})
-		for text := range strings.Lines(string(hunk.Body)) {
-			line := diffLine{Old: old, New: now}
-			switch text[0] {
-			case '+':
-				line.Kind, line.Old, f.Added = "add", 0, f.Added+1
-			case '-':
-				line.Kind, line.New, f.Removed = "del", 0, f.Removed+1
-			}
-			old, now = old+min(line.Old, 1), now+min(line.New, 1)
-			if len(f.Lines) < maxDiffLines {
-				line.Code = highlight(lexer, plain.Text(plain.Cut(strings.TrimSuffix(text[1:], "\n"), maxDiffLine)))
-				f.Lines = append(f.Lines, line)
+	// Unless the file was renamed, its two names are equally long, whatever spaces they hold.
+	names, rest, _ := strings.Cut(header, "\n")
+	f.Name = strings.TrimPrefix(unquote(names[:len(names)/2]), "a/")
+	var notes []string
+	for line := range strings.SplitSeq(rest, "\n") {
+		if from, ok := strings.CutPrefix(line, "rename from "); ok {
+			notes = append(notes, "was "+unquote(from))
+		} else if to, ok := strings.CutPrefix(line, "rename to "); ok {
+			f.Name = unquote(to)
+		}
+		for start, note := range map[string]string{"new file ": "new", "deleted file ": "deleted", "new mode ": "mode changed"} {
+			if strings.HasPrefix(line, start) {
+				notes = append(notes, note)
 			}
 		}
+		if line == "GIT binary patch" {
+			notes = append(notes, "binary")
+			break
+		}
 	}
+	f.Note = strings.Join(notes, ", ")
 	return f
+}
+
+// addLines counts the lines of a file's hunks, and keeps those that there is room for.
+func (f *fileDiff) addLines(hunks string, room int) (count int) {
+	lexer := lexerFor(f.Name)
+	var old, now int32
+	for text := range strings.Lines(hunks) {
+		line, code, colour := diffLine{Kind: "hunk"}, strings.TrimSuffix(text[1:], "\n"), lexer
+		switch text[0] {
+		case '@':
+			ranges, section, _ := strings.Cut(strings.TrimPrefix(code, "@ "), " @@")
+			from, to, _ := strings.Cut(ranges, " ")
+			_, _ = fmt.Sscanf(from, "-%d", &old) // only a header that was cut has no numbers, and no line follows it
+			_, _ = fmt.Sscanf(to, "+%d", &now)
+			code, colour = fmt.Sprintf("@@ −%d +%d @@%s", old, now, section), nil
+		case '\\':
+			code, colour = strings.TrimSpace(code), nil
+		case '+':
+			line, now, f.Added = diffLine{Kind: "add", New: now}, now+1, f.Added+1
+		case '-':
+			line, old, f.Removed = diffLine{Kind: "del", Old: old}, old+1, f.Removed+1
+		default:
+			line, old, now = diffLine{Old: old, New: now}, old+1, now+1
+		}
+		if count++; count <= room {
+			line.Code = highlight(colour, plain.Text(plain.Cut(code, maxDiffLine)))
+			f.Lines = append(f.Lines, line)
+		}
+	}
+	return count
 }

@@ -38,5 +38,5 @@ func markdown(text string) template.HTML {
 	if err := renderer.Render(&out, source, parse.Parse(source)); err != nil {
 		return template.HTML(template.HTMLEscapeString(string(source)))
 	}
-	return template.HTML(out.String())
+	return template.HTML(plain.Text(out.String())) // an entity can spell a control character
 }

@@ -86,8 +86,10 @@ func (s Site) Run(id string) (Page, error) {
 	v := runView{Report: r, Gantt: newGantt(jobs, time.Now())}
 	for i, row := range v.Gantt.Rows {
 		v.Gantt.Rows[i].Label = fmt.Sprint(row.Job.Private.Stage, ". ", row.Job.Private.Options.Role)
-		if stage := r.Stages[row.Job.Private.Stage-1]; stage.JobID == row.Job.ID && stage.Status == store.Completed && stage.Outcome != trio.Passed {
-			v.Gantt.Rows[i].State, v.Gantt.Rows[i].Tone = string(stage.Outcome), "warn"
+		for _, stage := range r.Stages { // the jobs were read later, so one may have no stage here
+			if stage.JobID == row.Job.ID && stage.Status == store.Completed && stage.Outcome != trio.Passed {
+				v.Gantt.Rows[i].State, v.Gantt.Rows[i].Tone = string(stage.Outcome), "warn"
+			}
 		}
 	}
 	v.CanLand = r.Status == store.Completed && r.Result != "" && r.LandedAt == nil

@@ -49,6 +49,7 @@ type Transcript struct {
 	dropped       bool
 	shown, before int64
 	spoke         bool
+	gap           bool // an entry was dropped before its reader saw it
 }
 
 // NewTranscript keeps the entries that begin before an event's number. shown is how many events its reader has seen already.
@@ -57,7 +58,7 @@ func NewTranscript(shown, before int64) *Transcript { return &Transcript{shown: 
 // extend adds to a field of the entry, up to the limit.
 func (e *entry) extend(field *string, text string, at int64) {
 	room := maxEntryText - len(*field)
-	*field += strings.Clone(text[:min(len(text), room)])
+	*field += strings.Clone(strings.ToValidUTF8(text[:min(len(text), room)], ""))
 	e.Cut, e.touched = e.Cut || len(text) > room, at
 }
 
@@ -104,6 +105,7 @@ func (t *Transcript) Add(e harness.Event) {
 		return
 	}
 	if len(t.entries) == maxEntries {
+		t.gap = t.gap || t.entries[0].ID > t.shown
 		t.entries, t.dropped = slices.Delete(t.entries, 0, 1), true
 	}
 	added := &entry{ID: t.Events, Kind: e.Kind, Tool: e.Tool, toolID: e.ToolID, streams: e.Delta}
@@ -112,11 +114,15 @@ func (t *Transcript) Add(e harness.Event) {
 }
 
 // Changed renders the entries that are new or different since the last call, or since those that were shown.
+// If some came and went in between, it opens with a mark that tells the page to drop those that it has.
 func (t *Transcript) Changed() template.HTML {
 	changed := slices.DeleteFunc(slices.Clone(t.entries), func(e *entry) bool { return e.touched <= t.shown })
 	if t.shown = max(t.shown, t.Events); len(changed) == 0 {
 		return ""
 	}
 	html, _ := render(liveTemplates(), "entries", changed) // a page with the same entries would have failed first
+	if t.gap {
+		html, t.gap = "<li data-gap></li>"+html, false
+	}
 	return html
 }

@@ -49,19 +49,25 @@ function addEntries(html) {
   const list = $("#transcript"), template = document.createElement("template");
   const atEnd = list.getBoundingClientRect().bottom < innerHeight + 80 && list.getBoundingClientRect().bottom > 0;
   template.innerHTML = html;
+  const gap = template.content.querySelector("[data-gap]");
+  if (gap) gap.remove(), list.replaceChildren();
   for (const entry of [...template.content.children]) {
     const old = document.getElementById(entry.id);
     old ? swap(old, entry) : list.append(entry);
   }
-  while (list.children.length > 600) list.firstElementChild.remove();
+  if (gap || list.children.length > 600) {
+    while (list.children.length > 600) list.firstElementChild.remove();
+    $("#earlier a").search = "?before=" + list.firstElementChild.id.slice(1);
+    $("#earlier").hidden = false;
+  }
   if (atEnd) list.lastElementChild.scrollIntoView({ block: "nearest" });
 }
 
 // A hidden tab holds no stream, since a browser allows only six connections to one server.
-let source, lastID, minutely;
+let source, lastID, ticker;
 function connect() {
   source?.close();
-  clearInterval(minutely);
+  clearInterval(ticker);
   if (document.hidden || !document.body.dataset.stream) return;
   const url = new URL(document.body.dataset.stream, location.href);
   if (lastID) url.searchParams.set("after", lastID);
@@ -74,7 +80,7 @@ function connect() {
     lastID = event.lastEventId;
     addEntries(JSON.parse(event.data));
   });
-  minutely = setInterval(() => $(".pill.busy") && refresh(), 5000); // for ages and silences
+  ticker = setInterval(() => $(".pill.busy") && refresh(), 5000); // for ages and silences
 }
 
 async function post(path, body, button) {
@@ -136,7 +142,7 @@ addEventListener("keydown", (event) => {
   const { key, target } = event, modified = event.ctrlKey || event.metaKey;
   if (key === "Enter" && modified) return target.form?.requestSubmit();
   if (key === "Escape") return ($("#toast").hidden = true), target.form && target.blur();
-  if (modified || event.altKey || target.matches("input, textarea, select")) return;
+  if (modified || event.altKey || target.matches("input, textarea, select") || $("#help").open) return;
   if (key === "?") return $("#help").showModal();
   const rows = all("[data-row]"), step = { j: 1, k: -1 }[key];
   if (step) rows[Math.max(rows.indexOf(target) + step, 0)]?.focus();
