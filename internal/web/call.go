@@ -28,6 +28,9 @@ type call struct {
 
 func (s *Server) handle(serve func(*call) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost { // leaving a page must not undo the land that it began
+			r = r.WithContext(s.life)
+		}
 		c := &call{w: w, r: r}
 		c.jobs = s.jobs.Fork(func(text string) { c.warnings = append(c.warnings, text) })
 		err := c.jobs.Recover()
@@ -92,7 +95,7 @@ func (c *call) decode(into any) error {
 	if c.r.ContentLength > maxBody {
 		return tooLarge
 	}
-	body, err := io.ReadAll(c.r.Body)
+	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBody))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge
 	}
@@ -102,6 +105,8 @@ func (c *call) decode(into any) error {
 		decoder.DisallowUnknownFields()
 		if err = decoder.Decode(into); err == nil && len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
 			err = errors.New("something follows the object")
+		} else if err == nil && bytes.TrimSpace(body)[0] != '{' { // null would pass for an empty filter
+			err = errors.New("it is not an object")
 		}
 	}
 	if err != nil {

@@ -27,6 +27,12 @@ const (
 	pulse = 2 * time.Second
 )
 
+// A topic is what a waiter is woken for: one of these, or the path of a job's folder.
+const (
+	anything = "anything" // that a page could show
+	statuses = "statuses" // of jobs and runs
+)
+
 // snapshot is the project as the feed last read it. It is never changed.
 type snapshot struct {
 	lastChange int64
@@ -56,7 +62,7 @@ type feed struct {
 	latest  atomic.Pointer[snapshot]
 
 	mu sync.Mutex
-	// waiters holds the channels of those who wait on a job's folder, and under "" of those who wait on the project.
+	// waiters holds the channels of those who wait on each topic.
 	waiters map[string]map[chan struct{}]bool
 }
 
@@ -78,33 +84,33 @@ func newFeed(js *job.Jobs, warn func(string)) (*feed, error) {
 	return f, nil
 }
 
-// subscribe returns a channel that gets a value after each change of the project, or of a job's folder.
-func (f *feed) subscribe(folder string) (wake <-chan struct{}, unsubscribe func()) {
+// subscribe returns a channel that gets a value after each change of a topic.
+func (f *feed) subscribe(topic string) (wake <-chan struct{}, unsubscribe func()) {
 	ch := make(chan struct{}, 1)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.waiters[folder] == nil {
-		if f.waiters[folder] = map[chan struct{}]bool{}; folder != "" {
-			_ = f.watcher.Add(folder) // unwatched, it is still looked at with each pulse
+	if f.waiters[topic] == nil {
+		if f.waiters[topic] = map[chan struct{}]bool{}; filepath.IsAbs(topic) {
+			_ = f.watcher.Add(topic) // unwatched, it is still looked at with each pulse
 		}
 	}
-	f.waiters[folder][ch] = true
+	f.waiters[topic][ch] = true
 	return ch, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if delete(f.waiters[folder], ch); len(f.waiters[folder]) == 0 {
-			if delete(f.waiters, folder); folder != "" {
-				_ = f.watcher.Remove(folder) // it may be gone
+		if delete(f.waiters[topic], ch); len(f.waiters[topic]) == 0 {
+			if delete(f.waiters, topic); filepath.IsAbs(topic) {
+				_ = f.watcher.Remove(topic) // it may be gone
 			}
 		}
 	}
 }
 
-// wake wakes those who wait on a folder.
-func (f *feed) wake(folder string) {
+// wake wakes those who wait on a topic.
+func (f *feed) wake(topic string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for ch := range f.waiters[folder] {
+	for ch := range f.waiters[topic] {
 		select {
 		case ch <- struct{}{}:
 		default: // it has yet to act on the last
@@ -115,12 +121,15 @@ func (f *feed) wake(folder string) {
 func (f *feed) run(ctx context.Context) {
 	defer func() { _ = f.watcher.Close() }() // it only read
 	var soon, again, later <-chan time.Time
-	var edited, pulsing bool
-	read := func() {
-		if wait := f.read(edited); wait > 0 && (later == nil || wait == pulse && !pulsing) { // a busy project must not put the pulse off
-			pulsing = wait == pulse
-			later = time.After(wait)
+	var edited bool
+	var due time.Time
+	readWithin := func(wait time.Duration) {
+		if at := time.Now().Add(wait); wait > 0 && (later == nil || at.Before(due)) { // a busy project must not put the pulse off
+			later, due = time.After(wait), at
 		}
+	}
+	read := func() {
+		readWithin(f.read(edited))
 		edited = false
 	}
 	for read(); ; {
@@ -141,9 +150,10 @@ func (f *feed) run(ctx context.Context) {
 			read()
 		case <-again:
 			again = nil
+			readWithin(pulse) // the writer may have been held up for longer still
 			read()
 		case <-later:
-			later, pulsing = nil, false
+			later = nil
 			if err := f.jobs.Fork(f.warn).Recover(); err != nil {
 				f.warn(err.Error())
 			}
@@ -178,7 +188,10 @@ func (f *feed) read(edited bool) (wait time.Duration) {
 	if next.lastChange = lastChange; changed || !bytes.Equal(next.alerts, last.alerts) {
 		next.version++
 		f.latest.Store(next)
-		f.wake("")
+		f.wake(anything)
+	}
+	if lastChange != last.lastChange {
+		f.wake(statuses)
 	}
 	for _, alert := range board.Alerts {
 		if left := max(time.Until(alert.Until), pulse); !alert.Until.IsZero() && (wait == 0 || left < wait) {

@@ -28,7 +28,6 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		}
 		if r.ContentLength != 0 {
 			_ = w.control.SetReadDeadline(time.Now().Add(bodyLimit)) // a connection that has none is closed already
-			r.Body = http.MaxBytesReader(plain, r.Body, maxBody)
 		}
 		c := &call{w: w, r: r}
 		switch origin := r.Header.Get("Origin"); {
@@ -38,7 +37,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			c.fail(problem.Refusal("foreign_origin", "pages from %q may not call this server", origin).Fix("open %s itself", s.URL))
 		case r.Method == http.MethodGet && !isAPI(r) && r.URL.Query().Has("token"):
 			s.trade(c)
-		case s.authorized(r) || r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/assets/"):
+		case s.authorized(r) || r.Method == http.MethodGet && isAsset(r):
 			next.ServeHTTP(w, r)
 		default:
 			c.fail(errNoToken())
@@ -53,6 +52,11 @@ func errNoToken() error {
 
 func isAPI(r *http.Request) bool {
 	return strings.HasPrefix(r.URL.Path, "/api/") || r.URL.Path == "/metrics" || r.URL.Path == "/openapi.json"
+}
+
+// isAsset names the two files that are the same for everyone, and that the page which asks for the token needs.
+func isAsset(r *http.Request) bool {
+	return r.URL.EscapedPath() == "/assets/app.css" || r.URL.EscapedPath() == "/assets/app.js"
 }
 
 // knownAs reports whether a Host header names this server. Any other name may be a stranger's that resolves to it.

@@ -30,6 +30,7 @@ type (
 		Scheme string `json:"scheme"`
 	}
 	operation struct {
+		ID          string             `json:"operationId"`
 		Summary     string             `json:"summary"`
 		Parameters  []parameter        `json:"parameters,omitempty"`
 		RequestBody *payload           `json:"requestBody,omitempty"`
@@ -44,7 +45,7 @@ type (
 	}
 	payload struct {
 		Description string           `json:"description"`
-		Content     map[string]media `json:"content"`
+		Content     map[string]media `json:"content,omitempty"`
 	}
 	media struct {
 		Schema *jsonschema.Schema `json:"schema,omitempty"`
@@ -71,12 +72,16 @@ func (s *Server) openAPI(c *call) error {
 
 func (r route) operation() (op operation, err error) {
 	text := &jsonschema.Schema{Type: "string"}
-	op.Summary = r.summary
+	name := strings.NewReplacer(apiRoot, "", "s/{id}", "", "/", "_", ".", "_").Replace(r.path) // such as _job_diff
+	op.ID, op.Summary = strings.ToLower(r.method)+name, r.summary
 	if strings.Contains(r.path, "{id}") {
 		op.Parameters = []parameter{{"id", "path", "An id, or a unique prefix of one", true, text}}
 	}
 	for _, name := range r.params {
 		op.Parameters = append(op.Parameters, parameter{name, "query", parameters()[name], false, text})
+	}
+	if r.media == streamType {
+		op.Parameters = append(op.Parameters, parameter{"Last-Event-ID", "header", "The id of the last event that the client has", false, text})
 	}
 	if r.body != nil {
 		schema, err := jsonschema.ForType(r.body, nil)
@@ -93,6 +98,9 @@ func (r route) operation() (op operation, err error) {
 	op.Responses = map[string]payload{
 		strconv.Itoa(r.status): {http.StatusText(r.status), content},
 		"default":              {"A refusal, with its fix", map[string]media{"application/json": {refusal}}},
+	}
+	if r.media == streamType && strings.Contains(r.path, "{id}") {
+		op.Responses["204"] = payload{Description: "The client has had the last event"}
 	}
 	if kind, _, _ := strings.Cut(r.media, ";"); kind != "" {
 		content[kind] = media{}

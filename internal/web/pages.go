@@ -64,7 +64,7 @@ func (s *Server) live(c *call) error {
 	if err != nil {
 		return err
 	}
-	wake, unsubscribe := s.feed.subscribe("")
+	wake, unsubscribe := s.feed.subscribe(anything)
 	defer unsubscribe()
 	j, jobErr := c.jobs.Show(c.query("job"))
 	st, closeIt := s.open(c)
@@ -84,7 +84,7 @@ func (s *Server) live(c *call) error {
 			}
 			ping()
 		}
-		if err := s.follow(st, j, transcript.Add, send); err != nil {
+		if err := s.follow(st, j, anything, transcript.Add, send); err != nil {
 			return err
 		}
 		send()

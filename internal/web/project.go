@@ -3,9 +3,11 @@ package web
 import (
 	"cmp"
 	"io"
+	"mime"
 	"net/http"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,13 +40,26 @@ func projectContext(c *call) error {
 	}
 	built := briefing.Build(d, mode, nil, time.Now())
 	c.w.Header().Set("Vary", "Accept")
-	if preferred, _, _ := strings.Cut(c.r.Header.Get("Accept"), "text/markdown"); strings.Contains(preferred, "application/json") {
+	if prefersJSON(c.r.Header.Get("Accept")) {
 		return c.json(http.StatusOK, built)
 	}
 	return c.send(http.StatusOK, markdownType, func(w io.Writer) error {
 		_, err := io.WriteString(w, built.Text)
 		return err
 	})
+}
+
+// prefersJSON reports whether an Accept header ranks JSON over Markdown. Of equals, the first wins.
+func prefersJSON(accept string) (json bool) {
+	best := 0.0
+	for item := range strings.SplitSeq(accept, ",") {
+		kind, params, _ := mime.ParseMediaType(item) // one that cannot be read names neither
+		quality, _ := strconv.ParseFloat(cmp.Or(params["q"], "1"), 64)
+		if (kind == "application/json" || kind == "text/markdown") && quality > best {
+			json, best = kind == "application/json", quality
+		}
+	}
+	return json
 }
 
 type alertFilter struct {

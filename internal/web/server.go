@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,8 @@ type Server struct {
 	jobs     *job.Jobs
 	listener net.Listener
 	feed     *feed
+	// life ends when the server is told to stop.
+	life context.Context
 	// cookie is a browser's credential. It is not the token, since browsers send it to every port of the host.
 	cookie  http.Cookie
 	ticket  atomic.Pointer[string]
@@ -109,6 +112,8 @@ func (s *Server) OneTimeURL() string {
 func (s *Server) Serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	s.life = ctx
+	var unused sync.Map // connections that have sent no request, which Shutdown would wait for
 	mux := http.NewServeMux()
 	for _, r := range s.routes() {
 		mux.Handle(r.method+" "+r.path, s.handle(r.serve))
@@ -117,7 +122,19 @@ func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler: s.guard(mux), MaxHeaderBytes: maxHeader, ReadHeaderTimeout: headerLimit, IdleTimeout: idleLimit,
 		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: log.New(warnings(s.options.Warn), "", 0),
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			if state != http.StateNew {
+				unused.Delete(conn)
+			} else {
+				unused.Store(conn, nil)
+			}
+		},
 	}
+	server.RegisterOnShutdown(func() {
+		for conn := range unused.Range {
+			_ = conn.(net.Conn).Close() // it may be closed already
+		}
+	})
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -125,6 +142,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		grace, cancel := context.WithTimeout(context.Background(), 10*time.Second) // for a land to clear up
 		defer cancel()
 		if server.Shutdown(grace) != nil {
+			s.options.Warn("some requests were cut off")
 			_ = server.Close() // what is left is stuck
 		}
 	}()

@@ -38,7 +38,12 @@ func (s *Server) open(c *call) (st *stream, closeIt func()) {
 	c.begun = true
 	st.printf("retry: 1000\n\n")
 	s.streams.Add(1)
+	// A write to a stuck reader would outlast the server. Others have a moment to end their stream properly.
+	release := context.AfterFunc(s.life, func() {
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(200 * time.Millisecond)) // it may be closed already
+	})
 	return st, func() {
+		release()
 		s.streams.Add(-1)
 		st.stop(nil)
 	}
@@ -100,7 +105,7 @@ func (st *stream) await(limit time.Duration, wake, other <-chan struct{}) error 
 
 // projectEvents sends each change after the client's last, or from now on, and the latest progress and alerts.
 func (s *Server) projectEvents(c *call) error {
-	wake, unsubscribe := s.feed.subscribe("")
+	wake, unsubscribe := s.feed.subscribe(anything)
 	defer unsubscribe()
 	now, err := c.jobs.Store().LastChange()
 	if err != nil {
@@ -148,11 +153,11 @@ func (s *Server) projectEvents(c *call) error {
 // endPoll is how often a job that has its verdict is looked at until its supervisor has let go of it.
 const endPoll = 20 * time.Millisecond
 
-// follow reads a job's log as it grows. It calls caughtUp before each wait.
-func (s *Server) follow(st *stream, j store.Job, emit func(harness.Event), caughtUp func()) error {
+// follow reads a job's log as it grows. It calls caughtUp before each wait, and so after each change of the topic too.
+func (s *Server) follow(st *stream, j store.Job, topic string, emit func(harness.Event), caughtUp func()) error {
 	grew, unsubscribeLog := s.feed.subscribe(st.jobs.Folder(j))
 	defer unsubscribeLog()
-	moved, unsubscribe := s.feed.subscribe("")
+	moved, unsubscribe := s.feed.subscribe(topic)
 	defer unsubscribe()
 	return st.jobs.Follow(st.ctx, j, func() error {
 		caughtUp()
@@ -186,7 +191,7 @@ func (s *Server) jobEvents(c *call) error {
 	}
 	st, closeIt := s.open(c)
 	defer closeIt()
-	err = s.follow(st, j, func(e harness.Event) {
+	err = s.follow(st, j, statuses, func(e harness.Event) {
 		if count++; count > had {
 			st.object(count, "", e)
 		}
