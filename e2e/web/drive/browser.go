@@ -1,0 +1,149 @@
+package drive
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// Need skips a test for want of something, or fails it where everything must run.
+func Need(t testing.TB, missing error) {
+	t.Helper()
+	if missing != nil && os.Getenv("SYNLYNK_REQUIRE_AGENTS") == "1" {
+		t.Fatal(missing)
+	} else if missing != nil {
+		t.Skip(missing)
+	}
+}
+
+// Tab is a page in a Chromium of its own, which has a scratch home and can look up no name.
+type Tab struct {
+	t   testing.TB
+	ctx context.Context
+
+	mu     sync.Mutex
+	errors []string
+}
+
+// Browse starts Chromium. When the test ends it fails on anything that the console complained of, broken policies included.
+func Browse(t testing.TB) *Tab {
+	t.Helper()
+	program, err := exec.LookPath("chromium")
+	Need(t, err)
+	home, err := os.MkdirTemp("", "chromium") // a test's own folder is too long a path for a socket
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.UserDataDir(home), chromedp.WindowSize(1360, 820),
+		chromedp.NoInheritEnv, chromedp.Env("HOME="+home, "TMPDIR="+home, "PATH=/usr/bin:/bin"), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	bounded, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	allocator, release := chromedp.NewExecAllocator(bounded, options...)
+	ctx, closeTab := chromedp.NewContext(allocator)
+	tab := &Tab{t: t, ctx: ctx}
+	var listening sync.WaitGroup
+	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx) // if it will not close, release kills it
+		closeTab()
+		release()
+		cancel()
+		listening.Wait()
+		_ = os.RemoveAll(home) // a helper process may still be writing its last
+		if complaints := tab.Complaints(); complaints != "" {
+			t.Errorf("the console says:\n%s", complaints)
+		}
+	})
+	tab.Do()
+	messages := chromedp.Console(ctx)
+	listening.Go(func() {
+		for m, err := range messages {
+			if err != nil {
+				return
+			}
+			if m.Type == chromedp.ConsoleError || m.Type == chromedp.ConsoleException || m.Type == chromedp.ConsoleWarning {
+				tab.mu.Lock()
+				tab.errors = append(tab.errors, m.Text)
+				tab.mu.Unlock()
+			}
+		}
+	})
+	return tab
+}
+
+// Complaints takes the console's errors and warnings so far.
+func (tab *Tab) Complaints() string {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	all := strings.Join(tab.errors, "\n")
+	tab.errors = nil
+	return all
+}
+
+// Do runs steps that must succeed.
+func (tab *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
+	tab.t.Helper()
+	if err := chromedp.Do(tab.ctx, steps...); err != nil {
+		tab.t.Fatal(err)
+	}
+}
+
+// Open loads an address.
+func (tab *Tab) Open(url string) {
+	tab.t.Helper()
+	tab.Do(chromedp.Navigate(url))
+}
+
+// Press presses keys, one after another.
+func (tab *Tab) Press(keys string, options ...chromedp.KeyOption) {
+	tab.t.Helper()
+	tab.Do(chromedp.KeyEvent(keys, options...))
+}
+
+// Eval is the value of a JavaScript expression, or of the promise that it gives.
+func Eval[T any](tab *Tab, expression string) T {
+	tab.t.Helper()
+	value, err := chromedp.Run(tab.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	if err != nil {
+		tab.t.Fatalf("%s: %v", expression, err)
+	}
+	return value
+}
+
+// Until waits, across navigations, until an expression holds on a loaded page. In it, q is querySelector.
+func (tab *Tab) Until(format string, args ...any) {
+	tab.t.Helper()
+	condition := fmt.Sprintf(format, args...)
+	expression := `document.readyState === "complete" && ((q) => !!(` + condition + `))((s) => document.querySelector(s))`
+	for deadline := time.Now().Add(45 * time.Second); ; time.Sleep(25 * time.Millisecond) {
+		holds, err := chromedp.Run(tab.ctx, chromedp.Evaluate[bool](expression))
+		if holds {
+			return
+		} else if time.Now().After(deadline) || tab.ctx.Err() != nil {
+			tab.t.Fatalf("gave up waiting until %s (%v) on\n%.2000s", condition, err, Eval[string](tab, `location + "\n" + document.body.innerText`))
+		}
+	}
+}
+
+// Shows waits until an element holds a text.
+func (tab *Tab) Shows(selector, text string) {
+	tab.t.Helper()
+	tab.Until(`q(%q)?.textContent.includes(%q)`, selector, text)
+}
+
+// Click waits until an element can be hit, and clicks it in the same turn, since a live page may replace it at any other.
+func (tab *Tab) Click(selector string) {
+	tab.t.Helper()
+	tab.Until(`((e) => {
+		e.scrollIntoView({block: "center"});
+		const box = e.getBoundingClientRect();
+		return !e.disabled && e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)) && (e.click(), true);
+	})(q(%q))`, selector)
+}
