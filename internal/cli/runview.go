@@ -106,8 +106,12 @@ func (p *runProgress) draw(r pipeline.Report) {
 			p.say(leavesRunning)
 		}
 		for _, s := range r.Stages {
-			if s.Status != store.Queued || s.Job.Detail != "" {
-				p.say(strings.TrimSpace(fmt.Sprintf("%s (%s, %s): %s  %s", stageName(s), s.Agent, s.JobID, stageState(p.screen, s), plain.Line(s.Job.Detail))))
+			detail := s.Job.Detail
+			if s.Status.Final() && s.Status != store.Completed { // the rest is advice on the job alone, and the run sees to it
+				detail, _, _ = strings.Cut(detail, "; ")
+			}
+			if s.Status != store.Queued || detail != "" {
+				p.say(strings.TrimSpace(fmt.Sprintf("%s (%s, %s): %s  %s", stageName(s), s.Agent, s.JobID, stageState(p.screen, s), plain.Line(detail))))
 			}
 		}
 		return

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/synlynk/synlynk/internal/pipeline"
+	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/ui"
+)
+
+func TestProgressGivesNoAdviceOnAStage(t *testing.T) {
+	f, err := os.Create(filepath.Join(t.TempDir(), "progress"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	progress := runProgress{screen: ui.New(f, nil)}
+	progress.draw(pipeline.Report{Stages: []pipeline.Stage{{Status: store.Failed, Job: store.Job{Detail: "It exited 1; `synlynk jobs retry` mends that."}}}})
+	out, err := os.ReadFile(f.Name())
+	if err = errors.Join(err, f.Close()); err != nil || !strings.Contains(string(out), "It exited 1") || strings.Contains(string(out), "retry") {
+		t.Errorf("it says %q (%v)", out, err)
+	}
+}
