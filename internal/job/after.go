@@ -19,7 +19,7 @@ func (js *Jobs) depend(p *Plan, r *Request) error {
 		return nil
 	}
 	if i := slices.IndexFunc(r.After, store.IsRun); i >= 0 {
-		return problem.Input("usage", "--after takes jobs, and %s is a run", r.After[i]).Fix("land the run first, or name its builder's job")
+		return problem.Input("usage", "--after takes jobs, and %s is a run", r.After[i]).Fix("land the run first, or name its builder's job once it has completed")
 	}
 	earlier, err := js.Select(r.After)
 	if err != nil {
@@ -27,6 +27,11 @@ func (js *Jobs) depend(p *Plan, r *Request) error {
 	}
 	r.After = nil
 	for _, j := range earlier {
+		if r.parent == nil {
+			if j, err = js.approved(j); err != nil {
+				return err
+			}
+		}
 		if caller, ok := js.caller(); ok && caller.ID == j.ID {
 			return problem.Input("usage", "a job that %s dispatches ends with it, so it cannot wait for it", j.ID).Fix("leave it out of --after")
 		}
@@ -49,6 +54,17 @@ func (js *Jobs) depend(p *Plan, r *Request) error {
 	r.At, err = js.project.Repo.Commit(r.Base)
 	r.At = cmp.Or(r.At, earlier[0].BaseSHA)
 	return err
+}
+
+// approved is the build that a trio approved, given any of its builds, and otherwise the job itself.
+// A build completes before its review, so waiting for one would start from work that may be rejected.
+func (js *Jobs) approved(j store.Job) (store.Job, error) {
+	last, run, err := js.named(j.ID)
+	if err == nil && run.Kind == store.Trio && run.Status != store.Completed && run.LandedAt == nil {
+		return j, problem.Refusal("not_completed", "%s is a stage of %s, which has not been approved", j.ID, run.ID).
+			Fix("dispatch this once `synlynk run resume %s` has completed", run.ID)
+	}
+	return last, err
 }
 
 // awaitDependencies waits, out of the line, until the jobs that this one
