@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/synlynk/synlynk/e2e/rig"
@@ -169,12 +170,17 @@ func TestRunningOutOfQuotaIsNoFlatline(t *testing.T) {
 
 func TestARetryCarriesOnFromTheLastAttempt(t *testing.T) {
 	p := staffed(t, "a")
-	first := p.Do("a", "sh: echo x >>edit; pause work; exit 1")
+	first := p.Do("a", "sh: echo x >>edit; pause work; result; exit 1")
 	arm(p, "work")
-	second := p.Job("jobs", "retry", first.ID)
+	var retries sync.WaitGroup
+	for range 3 {
+		retries.Go(func() { p.Run("jobs", "retry", first.ID) })
+	}
+	retries.Wait()
 	wantRefusal(p, "job_unfinished", "jobs", "retry", first.ID)
 	disarm(p, "work")
-	lastAttempt(p, second)
+	second := lastAttempt(p, first)
+	wantPaid(p, 2)
 	third := p.Job("jobs", "retry", first.ID, "--wait")
 	if got := p.Git("show", third.Branch+":edit"); got != "x\nx\nx" || third.ParentID != second.ID {
 		t.Errorf("it follows %s, and has %q", third.ParentID, got)

@@ -106,6 +106,7 @@ func TestARejectionGoesBackToTheBuilderUntilTheRoundsRunOut(t *testing.T) {
 	r := wantRun(p, "failed/rounds", built+", verifier rejected", "Add work", "--max-rounds", "1")
 	wantLanding(p, "not_completed", r.ID)
 	wantLanding(p, "not_completed", r.Stages[1].JobID)
+	wantRefusal(p, "not_completed", "dispatch", "a", "--task", "x", "--after", r.Stages[1].JobID)
 	r = wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "resume", r.ID, "--max-rounds", "2")
 	if wantIn(p, promptOf(p, r.Stages[3].JobID), "One line is too few."); !resumedASession(p, r.Stages[3].JobID) || r.Rounds != 2 {
 		t.Errorf("round %d should be the second, in the builder's session", r.Rounds)
@@ -179,7 +180,11 @@ func TestOneCeilingCoversARun(t *testing.T) {
 		t.Errorf("resumed under the same ceiling: %+v", again)
 	}
 	wantPaid(p, 2)
-	wantRun(p, "completed", approved, "resume", r.ID, "--max-usd", "5")
+	wantRun(p, "completed", approved, "resume", r.ID, "--max-usd", "0.8")
+	stopped := p.Job("jobs", "reconcile", r.ID, "--wait")
+	stopped = p.Job("jobs", "retry", stopped.ID, "--wait")
+	p.Want(stopped, "failed/ceiling")
+	p.Want(p.Job("jobs", "retry", stopped.ID, "--max-usd", "1", "--wait"), "completed")
 }
 
 func TestAStageIsAskedForItsReceipt(t *testing.T) {

@@ -101,8 +101,7 @@ func (a *app) retryCommand() *cobra.Command {
 			if o.Verify = cmp.Or(changed.Verify, o.Verify); cmd.Flags().Changed("scope-paths") {
 				o.Scope = trimmed(changed.Scope)
 			}
-			o.Ceiling.MaxUSD = cmp.Or(changed.Ceiling.MaxUSD, o.Ceiling.MaxUSD)
-			o.Ceiling.MaxTokens = cmp.Or(changed.Ceiling.MaxTokens, o.Ceiling.MaxTokens)
+			o.Request = o.Under(changed.Ceiling)
 			return a.dispatch(cmd, js, o)
 		}),
 	}

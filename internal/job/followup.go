@@ -64,6 +64,15 @@ func (js *Jobs) again(j store.Job) (r Request, err error) {
 	return r, err
 }
 
+// Under is the request with the limits that c sets. A limit in dollars replaces that
+// of its run too, which nothing else can raise once the run has completed.
+func (r Request) Under(c store.Ceiling) Request {
+	if r.Ceiling.MaxTokens = cmp.Or(c.MaxTokens, r.Ceiling.MaxTokens); c.MaxUSD > 0 {
+		r.Ceiling.MaxUSD, r.RunCeiling.MaxUSD = c.MaxUSD, 0
+	}
+	return r
+}
+
 // Following is the request as a follow-up to a finished job. It starts from that
 // job's work and, if it goes to the same agent, in its worktree and session. Its task must stand alone.
 func (r Request) Following(j store.Job) Request {
