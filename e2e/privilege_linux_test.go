@@ -10,7 +10,7 @@ import (
 func withoutPrivilege(t *testing.T) *syscall.SysProcAttr {
 	ordinary := []syscall.SysProcIDMap{{ContainerID: 1000, HostID: 0, Size: 1}}
 	attr := &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: ordinary, GidMappings: ordinary}
-	trial := exec.Command("true")
+	trial := exec.Command("/bin/sh", "-c", ":")
 	if trial.SysProcAttr = attr; trial.Run() != nil {
 		t.Skip("as root this needs user namespaces")
 	}

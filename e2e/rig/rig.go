@@ -39,7 +39,7 @@ func Environ(dir string) (proc.Env, error) {
 		}
 	}
 	for tool := range strings.FieldsSeq(tools) {
-		if path, err := exec.LookPath(tool); err == nil { // a test that needs a missing one fails by itself
+		if path, err := Tool(tool); err == nil { // a test that needs a missing one fails by itself
 			if err := os.Symlink(path, filepath.Join(bin, tool)); err != nil {
 				return nil, err
 			}

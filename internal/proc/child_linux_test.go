@@ -15,7 +15,7 @@ func TestAChildOutlivesTheThreadOfItsCaller(t *testing.T) {
 	var threads sync.WaitGroup
 	threads.Go(func() {
 		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
-		child, err = Start(exec.Command("sleep", "60"))
+		child, err = Start(exec.Command("/bin/sleep", "60"))
 	})
 	threads.Wait()
 	if err != nil {
