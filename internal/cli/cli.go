@@ -15,15 +15,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/synlynk/synlynk/internal/cli/release"
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/problem"
 	"github.com/synlynk/synlynk/internal/proc"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/ui"
 )
-
-// version is this release.
-const version = "0.1.0"
 
 // app is what every command touches.
 type app struct {
@@ -43,12 +41,18 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 // unhealthy is the exit of a command whose report is bad news.
 const unhealthy = exitCode(1)
 
+func newApp() *app {
+	env := proc.Env(os.Environ())
+	return &app{in: os.Stdin, out: ui.New(os.Stdout, env), err: ui.New(os.Stderr, env), env: env}
+}
+
+// Root is a fresh tree of the commands, for reading what they are.
+func Root() *cobra.Command { return newApp().root() }
+
 // Main runs the process's command line and returns its exit code.
 func Main() int {
-	env := proc.Env(os.Environ())
-	a := &app{in: os.Stdin, out: ui.New(os.Stdout, env), err: ui.New(os.Stderr, env), env: env}
-	root := a.root()
-	cmd, err := root.ExecuteC()
+	a := newApp()
+	cmd, err := a.root().ExecuteC()
 	if err == nil {
 		err = a.out.Err()
 	}
@@ -62,7 +66,7 @@ func Main() int {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "synlynk",
-		Version: version,
+		Version: release.Version(),
 		Short:   "Dispatch jobs to coding agents, and learn the truth about each one",
 		Example: `  synlynk demo
   synlynk dispatch codex --task "fix the flaky test"
@@ -70,6 +74,10 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Name() == cobra.ShellCompRequestCmd { // no other command pays for this
+				a.started = true
+				return a.addCompletions(cmd.Root())
+			}
 			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			a.started = err == nil
 			return err
@@ -94,12 +102,42 @@ func (a *app) root() *cobra.Command {
 	group("Adapters", a.conformanceCommand(), a.adapterCommand(), a.foregroundAgentCommand(), a.minichatCommand())
 	root.AddCommand(a.superviseCommand(), a.conductCommand(), sandboxInitCommand())
 	root.AddCommand(a.frontCommands()...)
+	AddBuiltIns(root)
 	return root
+}
+
+// AddBuiltIns adds cobra's help and completion commands, with the examples that they lack.
+func AddBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  " + root.Name() + " help dispatch"
+		case "completion":
+			for _, shell := range cmd.Commands() {
+				shell.Example = "  " + shell.CommandPath() + " > " + root.Name() + "." + strings.Replace(shell.Name(), "powershell", "ps1", 1)
+			}
+			cmd.Example = firstExamples(cmd.Commands())
+		}
+	}
+}
+
+// firstExamples is the first line of each command's example.
+func firstExamples(commands []*cobra.Command) string {
+	var lines []string
+	for _, cmd := range commands {
+		if line, _, _ := strings.Cut(cmd.Example, "\n"); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // parent makes a command that only holds others. A mistyped subcommand is an error.
 func parent(use, short string, children ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.Example = firstExamples(children)
 	cmd.AddCommand(children...)
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/synlynk/synlynk/internal/acpclient"
+	"github.com/synlynk/synlynk/internal/cli/release"
 	"github.com/synlynk/synlynk/internal/harness"
 	"github.com/synlynk/synlynk/internal/harness/acp"
 	"github.com/synlynk/synlynk/internal/harness/outside"
@@ -39,7 +40,7 @@ func (a *app) frontCommand(name string, run func(context.Context, acpclient.Opti
 			if o.Dir, err = filepath.Abs(a.dir); err != nil {
 				return err
 			}
-			o.Argv, o.Env, o.Version, o.Out, o.Stderr = args, a.env, version, a.out, os.Stderr
+			o.Argv, o.Env, o.Version, o.Out, o.Stderr = args, a.env, release.Version(), a.out, os.Stderr
 			ctx, stop := interruptible(cmd)
 			defer stop()
 			err = run(ctx, o)

@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/synlynk/synlynk/internal/cli/release"
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/observatory"
 	"github.com/synlynk/synlynk/internal/plain"
@@ -21,7 +22,7 @@ import (
 
 // serving makes a command that serves the project. Its jobs do not inherit the token.
 func (a *app) serving(cmd *cobra.Command, run func(js *job.Jobs, cmd *cobra.Command, o web.Options) error) *cobra.Command {
-	o := web.Options{Version: version, Warn: a.sharedWarn()}
+	o := web.Options{Version: release.Version(), Warn: a.sharedWarn()}
 	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, args []string) error {
 		o.Token, a.env = a.env.Get(web.EnvToken), a.env.Without(web.EnvToken)
 		return a.withJobs(func(js *job.Jobs, cmd *cobra.Command, _ []string) error { return run(js, cmd, o) })(cmd, args)

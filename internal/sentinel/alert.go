@@ -49,6 +49,14 @@ const (
 	ZombieDaemon   = "ZOMBIE_DAEMON"
 )
 
+// Codes lists them.
+func Codes() []string {
+	return []string{
+		VersionDrift, Flatline, SuccessLoop, Stall, Ceiling, Budget, QuotaExhausted,
+		AuthFailed, StallNoOutput, StallSilent, PreflightFail, ReceiptWarn, ZombieDaemon,
+	}
+}
+
 // Alert is one structured line. At most one of Agent and Job, its subject, is set.
 type Alert struct {
 	Severity Severity  `json:"severity"`

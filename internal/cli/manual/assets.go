@@ -1,0 +1,38 @@
+package manual
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+)
+
+// WriteAssets writes each binary's man pages to dir/BINARY/man, and its
+// completion scripts to dir/BINARY/completions. SOURCE_DATE_EPOCH dates the pages.
+func WriteAssets(dir string) error {
+	for _, root := range Binaries() {
+		name := root.Name()
+		man, scripts := filepath.Join(dir, name, "man"), filepath.Join(dir, name, "completions")
+		if err := errors.Join(os.RemoveAll(man), os.MkdirAll(man, 0o755), os.MkdirAll(scripts, 0o755)); err != nil {
+			return err
+		}
+		if err := errors.Join(
+			root.GenBashCompletionFileV2(filepath.Join(scripts, name+".bash"), true),
+			root.GenZshCompletionFile(filepath.Join(scripts, "_"+name)),
+			root.GenFishCompletionFile(filepath.Join(scripts, name+".fish"), true),
+			writeManPages(root, man),
+		); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeManPages(root *cobra.Command, dir string) error {
+	for _, cmd := range Visible(root) {
+		cmd.Long, cmd.Example, cmd.DisableAutoGenTag = prose(cmd), dedent(cmd.Example), true // cobra reads them as Markdown
+	}
+	return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: root.Name(), Manual: "synlynk manual"}, dir)
+}
