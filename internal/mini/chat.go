@@ -22,6 +22,7 @@ type chatRequest struct {
 	Messages      []chatMessage `json:"messages"`
 	Tools         []chatTool    `json:"tools,omitempty"`
 	MaxTokens     int           `json:"max_tokens,omitempty"`
+	MaxCompletion int           `json:"max_completion_tokens,omitempty"`
 	Stream        bool          `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
@@ -84,6 +85,9 @@ type chatTool struct {
 
 func (c chatClient) encode(r request) ([]byte, error) {
 	body := chatRequest{Model: c.model, MaxTokens: c.maxTokens, Stream: true}
+	if c.server.OpenAI { // its reasoning models refuse max_tokens, which is all that some other servers know
+		body.MaxTokens, body.MaxCompletion = 0, c.maxTokens
+	}
 	body.StreamOptions.IncludeUsage = true
 	body.Messages = []chatMessage{{Role: "system", Content: chatContent{text: r.system}}}
 	for i, m := range r.messages {

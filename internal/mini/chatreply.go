@@ -12,6 +12,9 @@ import (
 	"github.com/synlynk/synlynk/internal/usage"
 )
 
+// streamEnd is the data of a stream's last event.
+const streamEnd = "[DONE]"
+
 // chatChunk is a piece of a stream, or the whole reply of a server that does not stream.
 type chatChunk struct {
 	Choices []struct {
@@ -25,6 +28,7 @@ type chatChunk struct {
 
 type chatDelta struct {
 	Content          string     `json:"content"`
+	Refusal          string     `json:"refusal"` // comes in place of the content
 	Reasoning        string     `json:"reasoning"`
 	ReasoningContent string     `json:"reasoning_content"`
 	ToolCalls        []chatCall `json:"tool_calls"`
@@ -58,6 +62,7 @@ type chatReply struct {
 	byIndex map[int]*partialCall
 	tokens  *usage.Tokens
 	finish  string
+	refusal strings.Builder
 }
 
 type partialCall struct {
@@ -74,6 +79,8 @@ func readChatReply(body io.Reader, whole bool, emit func(harness.Event)) (reply,
 	case err != nil:
 	case r.finish == "":
 		err = errCutOff
+	case r.refusal.Len() > 0:
+		err = fmt.Errorf("%w: %s", errRefused, explain(r.refusal.String()))
 	case r.finish == "length":
 		err = fmt.Errorf("%w (finish_reason length)", errTokenLimit)
 	case r.finish == "content_filter":
@@ -89,7 +96,7 @@ func readChatReply(body io.Reader, whole bool, emit func(harness.Event)) (reply,
 }
 
 func (r *chatReply) add(data []byte) error {
-	if string(data) == "[DONE]" {
+	if string(data) == streamEnd {
 		return io.EOF
 	}
 	var chunk chatChunk
@@ -117,6 +124,7 @@ func (r *chatReply) addDelta(d chatDelta) {
 	if thought := cmp.Or(d.ReasoningContent, d.Reasoning); thought != "" {
 		r.emit(harness.Event{Kind: harness.Thinking, Text: thought, Delta: true})
 	}
+	r.refusal.WriteString(d.Refusal)
 	if d.Content != "" {
 		r.text.WriteString(d.Content)
 		r.emit(harness.Event{Kind: harness.Text, Text: d.Content, Delta: true})

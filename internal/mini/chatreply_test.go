@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/synlynk/synlynk/internal/harness"
+	"github.com/synlynk/synlynk/internal/proc"
 	"github.com/synlynk/synlynk/internal/usage"
 )
 
@@ -21,8 +22,9 @@ func TestAnUnfinishedReplyIsAnErrorThatStillCounts(t *testing.T) {
 		"[DONE]":                                "cut off",
 		`{"choices":[{"del`:                     "cut off",
 		`{"error":{"message":"out of memory"}}`: "out of memory",
-		`{"choices":[{"finish_reason":"length"}]}`:         "token limit",
-		`{"choices":[{"finish_reason":"content_filter"}]}`: "content_filter",
+		`{"choices":[{"delta":{"refusal":"Not that"},"finish_reason":"stop"}]}`: "Not that",
+		`{"choices":[{"finish_reason":"length"}]}`:                              "token limit",
+		`{"choices":[{"finish_reason":"content_filter"}]}`:                      "content_filter",
 	} {
 		r, err := readChunks(start, end)
 		if err == nil || !strings.Contains(err.Error(), want) || *r.tokens != (usage.Tokens{Input: 10, Output: 5}) {
@@ -53,6 +55,23 @@ func TestToolCallsAreToldApart(t *testing.T) {
 		r, err := read()
 		if want := []toolCall{{"a", "read", "{}"}, {"b", "edit", "[]"}}; err != nil || !slices.Equal(r.calls, want) {
 			t.Errorf("%s: got %+v, %v", name, r.calls, err)
+		}
+	}
+}
+
+func TestTheLimitOnAReplyGoesByTheServersNameForIt(t *testing.T) {
+	for variable, want := range map[string]string{
+		"SYNLYNK_MINI_PROVIDER=ollama":              `"max_tokens":99`,
+		"SYNLYNK_MINI_PROVIDER=openai":              `"max_completion_tokens":99`,
+		"OPENAI_BASE_URL=https://api.openai.com/v1": `"max_completion_tokens":99`,
+		"OPENAI_BASE_URL=http://127.0.0.1:1":        `"max_tokens":99`,
+	} {
+		set, err := Config{Model: "m", Getenv: proc.Env{variable, "HOME=/", envOutputTokens + "=99"}.Get}.settings()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if body, _ := set.model.(chatClient).encode(request{}); !strings.Contains(string(body), want) || strings.Count(string(body), "99") != 1 {
+			t.Errorf("%s: %s", variable, body)
 		}
 	}
 }

@@ -29,6 +29,7 @@ type Endpoint struct {
 	Base      *url.URL // the API's root, version included
 	Key       string   // empty when none is set
 	Anthropic bool     // it speaks Anthropic Messages, not chat completions
+	OpenAI    bool     // it is OpenAI's own service, or stands in front of it
 }
 
 // FindEndpoint reads the endpoint from the environment; the default is a local
@@ -41,7 +42,10 @@ func FindEndpoint(getenv func(string) string) (Endpoint, error) {
 		return Endpoint{}, err
 	}
 	key := cmp.Or(getenv(envKey), getenv(keyVariable))
-	return Endpoint{Base: base, Key: strings.TrimSpace(key), Anthropic: provider(getenv) == "anthropic"}, nil
+	return Endpoint{
+		Base: base, Key: strings.TrimSpace(key), Anthropic: provider(getenv) == "anthropic",
+		OpenAI: provider(getenv) == "openai" || base.Hostname() == "api.openai.com",
+	}, nil
 }
 
 func provider(getenv func(string) string) string {
