@@ -115,7 +115,7 @@ func (c Checker) each(ctx context.Context, only string, do func(visit) error) ([
 	if err := all.Wait(); ctx.Err() == nil {
 		return results, err
 	}
-	return nil, problem.Refusal("interrupted", "interrupted; what was not finished was not recorded")
+	return nil, problem.Refusal("interrupted", "interrupted; what was not finished was not recorded").Fix("run it again")
 }
 
 func (c Checker) fingerprint(ctx context.Context, r *Result, do func(visit) error) error {

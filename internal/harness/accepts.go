@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -37,7 +38,12 @@ func (b Baseline) Accepts(r Request, host Host) error {
 		return nil
 	}
 	if err := b.Refuse(r, host); err != nil {
-		return problem.Refusal("unsupported", "%w", err)
+		return Unsupported("%w", err).Fix("%s", cmp.Or(problem.Of(err).Hint, "put that right, or use another agent"))
 	}
 	return nil
+}
+
+// Unsupported is the error for a baseline's Refuse.
+func Unsupported(format string, args ...any) *problem.Error {
+	return problem.Refusal("unsupported", format, args...)
 }

@@ -55,7 +55,7 @@ func TestAccepts(t *testing.T) {
 		{"its own refusal", harness.Baseline{Refuse: func(harness.Request, harness.Host) error { return errors.New("no") }}, harness.Request{}, "unsupported"},
 	} {
 		err := c.baseline.Accepts(c.request, harness.Host{})
-		if p, known := errors.AsType[*problem.Error](err); (err == nil) != (c.code == "") || err != nil && (!known || p.Code != c.code) {
+		if p, known := errors.AsType[*problem.Error](err); (err == nil) != (c.code == "") || err != nil && (!known || p.Code != c.code || p.Hint == "") {
 			t.Errorf("%s: got %v, want code %q", c.name, err, c.code)
 		}
 	}

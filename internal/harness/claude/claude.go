@@ -2,8 +2,6 @@
 package claude
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -86,14 +84,14 @@ func Baseline() harness.Baseline {
 func refuse(r harness.Request, host harness.Host) error {
 	for _, tool := range r.Tools {
 		if name, _, isRule := strings.Cut(tool, "("); isRule {
-			return fmt.Errorf("%q is a permission rule, and as a tool's name it would leave Claude Code without %s: "+
-				"name the tool alone, and put rules in the profile's flags", tool, name)
+			return harness.Unsupported("%q is a permission rule, and as a tool's name it would leave Claude Code without %s", tool, name).
+				Fix("name the tool alone, and put rules in the profile's flags")
 		}
 	}
 	bypass := r.ApproveAll || slices.Contains(r.Flags, skipPermissions)
 	if bypass && host.Root && host.Getenv("IS_SANDBOX") != "1" {
-		return errors.New("as root, Claude Code refuses " + skipPermissions + ", which --approve all passes: " +
-			"use --approve edits, which can edit files and run commands, or dispatch as another user")
+		return harness.Unsupported("as root, Claude Code refuses %s, which --approve all passes", skipPermissions).
+			Fix("use --approve edits, which can edit files and run commands, or dispatch as another user")
 	}
 	return nil
 }
@@ -108,5 +106,7 @@ func scripted(modelURL string) harness.Setup {
 }
 
 func guardedKeys() []string {
-	return []string{"env", "hooks", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "otelHeadersHelper"}
+	return []string{
+		"env", "hooks", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper", "proxyAuthHelper",
+	}
 }

@@ -74,8 +74,8 @@ func refuse(r harness.Request, _ harness.Host) error {
 	for _, flag := range r.Flags {
 		switch name, _, _ := strings.Cut(flag, "="); name {
 		case "--sandbox", "-s", "--approve-for-me":
-			return fmt.Errorf("the profile's %s conflicts with the --sandbox that --approve edits passes, "+
-				"and Codex would exit at start: remove it from the profile's flags", name)
+			return harness.Unsupported("the profile's %s conflicts with the --sandbox that --approve edits passes, and Codex would exit at start", name).
+				Fix("remove it from the profile's flags")
 		}
 	}
 	return nil

@@ -82,7 +82,7 @@ func refuse(r harness.Request, _ harness.Host) error {
 	}
 	for _, tool := range r.Tools {
 		if !slices.Contains(known, tool) {
-			return fmt.Errorf("the tool name %q could make Grok allow every tool; choose from %s", tool, strings.Join(known, ", "))
+			return harness.Unsupported("the tool name %q could make Grok allow every tool", tool).Fix("choose from %s", strings.Join(known, ", "))
 		}
 	}
 	return nil

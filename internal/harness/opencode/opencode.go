@@ -68,7 +68,7 @@ func Baseline() harness.Baseline {
 // refuse catches a model name that the CLI reports only as "Unexpected server error".
 func refuse(r harness.Request, _ harness.Host) error {
 	if r.Model != "" && !strings.Contains(r.Model, "/") {
-		return fmt.Errorf("OpenCode names a model as provider/model, not %q; `opencode models` lists them", r.Model)
+		return harness.Unsupported("OpenCode names a model as provider/model, not %q", r.Model).Fix("`opencode models` lists them")
 	}
 	return nil
 }
