@@ -180,3 +180,11 @@ func holdsInOrder(t *testing.T, body string, pieces []string) {
 		}
 	}
 }
+
+func TestAToolInANamespaceIsOfferedUnderIt(t *testing.T) {
+	s := start(t, modeltest.Reply{Text: "hi"})
+	post(t.Context(), s.URL+"/responses", `{"input":"x","tools":[{"type":"namespace","name":"mcp__kit","tools":[{"type":"function","name":"stamp"}]}]}`)
+	if got := s.Requests()[0].Tools; !reflect.DeepEqual(got, []string{"mcp__kit.stamp"}) {
+		t.Errorf("offered %q", got)
+	}
+}

@@ -14,7 +14,7 @@ type Request struct {
 	Model    string
 	System   string // every system and developer instruction, joined by newlines
 	Messages []Message
-	Tools    []string // the names of the tools on offer; a side request, such as for a title, has none
+	Tools    []string // the names of the tools on offer, as a ToolCall takes them; a side request, such as for a title, has none
 	Stream   bool
 	Body     []byte // as received
 }

@@ -36,11 +36,14 @@ type responsesTool struct {
 	Tools []responsesTool `json:"tools"`
 }
 
+// responsesToolNames puts a tool's namespace before its name, but for the default one.
 func responsesToolNames(tools []responsesTool) []string {
 	var names []string
 	for _, tool := range tools {
 		if tool.Type == "namespace" {
-			names = append(names, responsesToolNames(tool.Tools)...)
+			for _, name := range responsesToolNames(tool.Tools) {
+				names = append(names, strings.TrimPrefix(tool.Name+"."+name, "functions."))
+			}
 		} else {
 			names = append(names, cmp.Or(tool.Name, tool.Type))
 		}
