@@ -60,15 +60,20 @@ func (w Work) Blocked(alerts []sentinel.Alert) *problem.Error {
 // Gate brings the BUDGET alert up to date and returns the alerts that stand.
 // Unless force is set, it refuses work that one of them blocks.
 func (a Alarm) Gate(d project.Docs, db *store.Store, w Work, force bool) ([]sentinel.Alert, error) {
-	alerts, err := Standing(d, db)
-	if Unreadable(d, alerts, err) && !force {
+	var alerts []sentinel.Alert
+	var due *sentinel.Alert
+	board, err := sentinel.Read(d.Project)
+	if err == nil {
+		due, err = budgetDue(d, db)
+		alerts = withBudget(board.Alerts, due)
+	}
+	switch {
+	case err == nil:
+		a.fileBudget(board.Alerts, due)
+	case Unreadable(d, alerts, err) && !force:
 		return nil, err
-	} else if err != nil {
+	default:
 		a.Warn("could not check every alert: " + err.Error())
-	} else if i := slices.IndexFunc(alerts, sentinel.Filter{Code: sentinel.Budget}.Match); i >= 0 {
-		a.keepBudget(&alerts[i])
-	} else {
-		a.keepBudget(nil)
 	}
 	if refusal := w.Blocked(alerts); refusal != nil && !force {
 		return alerts, refusal
