@@ -18,12 +18,10 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/synlynk/synlynk/adapter"
+	"github.com/synlynk/synlynk/internal/wsrpc"
 )
 
-const (
-	dialLimit = 30 * time.Second
-	maxFrame  = 48 << 20
-)
+const dialLimit = 30 * time.Second
 
 // ErrImpostor means that what listens at the endpoint does not hold the key. It was sent neither key nor message.
 var ErrImpostor = errors.New("the endpoint did not prove that it holds the key")
@@ -75,7 +73,7 @@ func (b Bridge) dial(ctx context.Context) (*websocket.Conn, error) {
 		return nil, fmt.Errorf("connect to the endpoint: %w", err)
 	}
 	keep()
-	conn.SetReadLimit(maxFrame)
+	conn.SetReadLimit(wsrpc.MaxFrame)
 	return conn, nil
 }
 

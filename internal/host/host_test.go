@@ -19,6 +19,7 @@ import (
 
 	"github.com/synlynk/synlynk/adapter"
 	"github.com/synlynk/synlynk/internal/proc"
+	"github.com/synlynk/synlynk/internal/wsrpc"
 )
 
 // scripted is an adapter whose subcommand is the script's $0.
@@ -125,7 +126,7 @@ func TestReservedBlocksAreApartAndNoticeAListener(t *testing.T) {
 }
 
 // endpoint holds a key, and answers every request with one result. It upgrades only the connection that had its proof.
-func endpoint(t *testing.T, key, result string, heard chan<- frame) string {
+func endpoint(t *testing.T, key, result string, heard chan<- wsrpc.Frame) string {
 	t.Helper()
 	var proved atomic.Value
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -140,10 +141,10 @@ func endpoint(t *testing.T, key, result string, heard chan<- frame) string {
 		}
 		conn, err := websocket.Accept(w, r, nil)
 		for err == nil {
-			var f frame
+			var f wsrpc.Frame
 			if err = wsjson.Read(r.Context(), conn, &f); err == nil {
 				heard <- f
-				err = wsjson.Write(r.Context(), conn, frame{ID: f.ID, Result: []byte(result)})
+				err = wsjson.Write(r.Context(), conn, wsrpc.Frame{ID: f.ID, Result: []byte(result)})
 			}
 		}
 	}))
@@ -159,7 +160,7 @@ func TestAnImpostorIsSentNothing(t *testing.T) {
 }
 
 func TestRecoverConfirmsOnlyWhatWasDelivered(t *testing.T) {
-	heard := make(chan frame, 10)
+	heard := make(chan wsrpc.Frame, 10)
 	b := Bridge{URL: endpoint(t, "k", `{"answers":[{"id":"a","thread":"t","text":"one"},{"id":"b","thread":"t","text":"two"}]}`, heard), Key: "k"}
 	undelivered := errors.New("the chat is down")
 	err := b.Recover(t.Context(), func(u Uncollected) error {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
+
+	"github.com/synlynk/synlynk/internal/wsrpc"
 )
 
 const maxAnswer = 16 << 20
@@ -65,15 +67,15 @@ func (b Bridge) Send(ctx context.Context, m Message) (Answer, error) {
 		select {
 		case <-m.Cancel:
 			// A connection that cannot take this fails the call too.
-			_ = send(ctx, x, nil, acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: thread})
+			_ = wsrpc.Notify(ctx, &x.Client, acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: thread})
 		case <-over:
 		}
 	}()
 
 	var text strings.Builder
-	x.notify = func(f frame) error { return m.hear(f, &text) }
+	x.notify = func(f wsrpc.Frame) error { return m.hear(f, &text) }
 	if m.Patient {
-		x.silence = 0
+		x.Silence = 0
 	}
 	params := promptParams{SessionID: m.Thread, Prompt: []acp.ContentBlock{acp.TextBlock(m.Text)}}
 	params.Meta.Link.From, params.Meta.Link.FromName, params.Meta.Link.Tools = m.From, m.FromName, m.Tools
@@ -82,7 +84,7 @@ func (b Bridge) Send(ctx context.Context, m Message) (Answer, error) {
 }
 
 // hear passes a notification on, and adds any piece of the answer to text.
-func (m Message) hear(f frame, text *strings.Builder) error {
+func (m Message) hear(f wsrpc.Frame, text *strings.Builder) error {
 	if f.Method == "_link/taken" && m.Taken != nil {
 		m.Taken()
 	}

@@ -4,20 +4,14 @@ import (
 	"encoding/json"
 
 	"github.com/coder/acp-go-sdk"
+
+	"github.com/synlynk/synlynk/internal/wsrpc"
 )
 
 // maxFrame is the size limit of a WebSocket frame and of an HTTP body.
-const maxFrame = 48 << 20
+const maxFrame = wsrpc.MaxFrame
 
-// frame is one JSON-RPC message.
-type frame struct {
-	JSONRPC string            `json:"jsonrpc"`
-	ID      json.RawMessage   `json:"id,omitempty"`
-	Method  string            `json:"method,omitempty"`
-	Params  json.RawMessage   `json:"params,omitempty"`
-	Result  json.RawMessage   `json:"result,omitempty"`
-	Error   *acp.RequestError `json:"error,omitempty"`
-}
+type frame = wsrpc.Frame
 
 func errorFrame(id json.RawMessage, err error) frame {
 	return frame{JSONRPC: "2.0", ID: id, Error: &acp.RequestError{Code: codeOf(err), Message: err.Error()}}

@@ -6,29 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 
+	"github.com/coder/acp-go-sdk"
 	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
 
 	"github.com/synlynk/synlynk/adapter"
+	"github.com/synlynk/synlynk/internal/wsrpc"
 )
 
-// JSON-RPC's error codes.
-const (
-	InvalidParams  = -32602
-	methodNotFound = -32601
-)
-
-type frame struct {
-	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id,omitempty"`
-	Method  string          `json:"method,omitempty"`
-	Params  json.RawMessage `json:"params,omitempty"`
-	Result  json.RawMessage `json:"result,omitempty"`
-	Error   *Refusal        `json:"error,omitempty"`
-}
+// InvalidParams is JSON-RPC's code for a request that is wrong.
+const InvalidParams = -32602
 
 // Block is a piece of text in a prompt or an update.
 type Block struct {
@@ -47,8 +35,7 @@ type Session struct {
 	// State is the agent state that initialize advertised.
 	State adapter.StateKinds
 
-	socket *websocket.Conn
-	calls  int
+	rpc wsrpc.Client
 }
 
 // Open upgrades the connection and sends initialize.
@@ -60,8 +47,8 @@ func (c *Conn) Open(ctx context.Context, caller Caller) (*Session, error) {
 		}
 		return nil, err
 	}
-	socket.SetReadLimit(maxFrame)
-	s := &Session{socket: socket}
+	socket.SetReadLimit(wsrpc.MaxFrame)
+	s := &Session{rpc: wsrpc.Client{Conn: socket}}
 	hello, err := Call[struct {
 		Capabilities struct {
 			Meta struct {
@@ -77,38 +64,21 @@ func (c *Conn) Open(ctx context.Context, caller Caller) (*Session, error) {
 
 // Call sends a request and decodes its result. The endpoint's error is a *Refusal.
 func Call[R, P any](ctx context.Context, s *Session, method string, params P) (R, error) {
-	return call[R](ctx, s, method, params, func(frame) error { return nil })
+	return call[R](ctx, s, method, params, nil)
 }
 
-func call[R, P any](ctx context.Context, s *Session, method string, params P, notified func(frame) error) (result R, err error) {
-	s.calls++
-	id := strconv.Itoa(s.calls)
-	for err = send(ctx, s, json.RawMessage(id), method, params); err == nil; {
-		var f frame
-		switch err = wsjson.Read(ctx, s.socket, &f); {
-		case err != nil:
-		case f.Method != "" && f.ID != nil:
-			err = wsjson.Write(ctx, s.socket, frame{Version: "2.0", ID: f.ID, Error: &Refusal{Code: methodNotFound, Message: "Method not found"}})
-		case f.Method != "":
-			err = notified(f)
-		case f.Error != nil:
-			err = f.Error
-		case string(f.ID) == id:
-			if f.Result == nil || json.Unmarshal(f.Result, &result) != nil {
-				return result, fmt.Errorf("%s: a result of the wrong shape: %.300q", method, f.Result)
-			}
-			return result, nil
-		}
+func call[R, P any](ctx context.Context, s *Session, method string, params P, notified func(wsrpc.Frame) error) (result R, err error) {
+	raw, err := wsrpc.Call(ctx, &s.rpc, method, params, notified)
+	if refused, ok := errors.AsType[*acp.RequestError](err); ok {
+		err = &Refusal{Code: refused.Code, Message: refused.Message}
 	}
-	return result, fmt.Errorf("%s: %w", method, err)
-}
-
-func send[P any](ctx context.Context, s *Session, id json.RawMessage, method string, params P) error {
-	encoded, err := json.Marshal(params)
 	if err != nil {
-		return err
+		return result, fmt.Errorf("%s: %w", method, err)
 	}
-	return wsjson.Write(ctx, s.socket, frame{Version: "2.0", ID: id, Method: method, Params: encoded})
+	if json.Unmarshal(raw, &result) != nil {
+		return result, fmt.Errorf("%s: a result of the wrong shape: %.300q", method, raw)
+	}
+	return result, nil
 }
 
 type sessionParams struct {
@@ -130,7 +100,7 @@ func (s *Session) Prompt(ctx context.Context, m Message) (Answer, error) {
 	var text strings.Builder
 	end, err := call[struct {
 		StopReason string `json:"stopReason"`
-	}](ctx, s, "session/prompt", params, func(f frame) error {
+	}](ctx, s, "session/prompt", params, func(f wsrpc.Frame) error {
 		var n struct {
 			SessionID string `json:"sessionId"`
 			Update    Update `json:"update"`
@@ -149,7 +119,7 @@ func (s *Session) Prompt(ctx context.Context, m Message) (Answer, error) {
 
 // Cancel asks for a thread's turn to stop. It may be called during Prompt.
 func (s *Session) Cancel(ctx context.Context, thread string) error {
-	return send(ctx, s, nil, "session/cancel", sessionParams{SessionID: thread})
+	return wsrpc.Notify(ctx, &s.rpc, "session/cancel", sessionParams{SessionID: thread})
 }
 
 func grow(answer *strings.Builder, piece string) error {

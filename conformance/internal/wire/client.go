@@ -18,10 +18,7 @@ const (
 	PathHeaders = "/v1/chat/completions"
 )
 
-const (
-	maxFrame  = 48 << 20
-	maxAnswer = 16 << 20
-)
+const maxAnswer = 16 << 20
 
 // Caller is who a request says it is from, and which agent it is for. Empty fields are not sent.
 type Caller struct {

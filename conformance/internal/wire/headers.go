@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/synlynk/synlynk/internal/wsrpc"
 )
 
 type chatMessage struct {
@@ -55,7 +57,7 @@ func (c *Conn) Post(ctx context.Context, caller Caller, m Message) (Answer, erro
 	if m.Whole {
 		read = readWhole
 	}
-	text, err := read(io.LimitReader(resp.Body, maxFrame))
+	text, err := read(io.LimitReader(resp.Body, wsrpc.MaxFrame))
 	return Answer{Text: text}, err
 }
 
@@ -97,7 +99,7 @@ func readWhole(body io.Reader) (string, error) {
 func readStream(body io.Reader) (string, error) {
 	var text strings.Builder
 	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, maxFrame)
+	lines.Buffer(nil, wsrpc.MaxFrame)
 	for lines.Scan() {
 		data, found := strings.CutPrefix(lines.Text(), "data:")
 		var c completion

@@ -1,0 +1,88 @@
+// Package wsrpc is JSON-RPC over a WebSocket, as adapters' endpoints speak it.
+package wsrpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+)
+
+// MaxFrame is the size limit of a frame.
+const MaxFrame = 48 << 20
+
+// ErrSilent means that the other end said nothing for a client's Silence.
+var ErrSilent = errors.New("it did not answer in time")
+
+// Frame is one JSON-RPC message.
+type Frame struct {
+	JSONRPC string            `json:"jsonrpc"`
+	ID      json.RawMessage   `json:"id,omitempty"`
+	Method  string            `json:"method,omitempty"`
+	Params  json.RawMessage   `json:"params,omitempty"`
+	Result  json.RawMessage   `json:"result,omitempty"`
+	Error   *acp.RequestError `json:"error,omitempty"`
+}
+
+// Client makes one call at a time, and serves no method.
+type Client struct {
+	Conn    *websocket.Conn
+	Silence time.Duration // 0 waits for ever
+	calls   int
+}
+
+// Notify sends a notification. It may be called during a Call.
+func Notify[P any](ctx context.Context, c *Client, method string, params P) error {
+	return send(ctx, c, nil, method, params)
+}
+
+// Call returns a request's result, or its refusal as an *acp.RequestError.
+// Notifications go to notified, which may be nil. Frames are read only as fast
+// as it returns, so a long answer cannot overrun it.
+func Call[P any](ctx context.Context, c *Client, method string, params P, notified func(Frame) error) (json.RawMessage, error) {
+	c.calls++
+	id := strconv.Itoa(c.calls)
+	err := send(ctx, c, json.RawMessage(id), method, params)
+	for err == nil {
+		var f Frame
+		switch f, err = c.read(ctx); {
+		case err != nil:
+		case f.Method != "" && f.ID != nil:
+			err = wsjson.Write(ctx, c.Conn, Frame{JSONRPC: "2.0", ID: f.ID, Error: acp.NewMethodNotFound(f.Method)})
+		case f.Method != "":
+			if notified != nil {
+				err = notified(f)
+			}
+		case f.Error != nil:
+			err = f.Error
+		case string(f.ID) == id:
+			return f.Result, nil
+		}
+	}
+	return nil, err
+}
+
+func send[P any](ctx context.Context, c *Client, id json.RawMessage, method string, params P) error {
+	encoded, err := json.Marshal(params)
+	if err != nil {
+		return err
+	}
+	return wsjson.Write(ctx, c.Conn, Frame{JSONRPC: "2.0", ID: id, Method: method, Params: encoded})
+}
+
+func (c *Client) read(ctx context.Context) (f Frame, err error) {
+	if c.Silence > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.Silence)
+		defer cancel()
+	}
+	if err = wsjson.Read(ctx, c.Conn, &f); err != nil && c.Silence > 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = ErrSilent
+	}
+	return f, err
+}
