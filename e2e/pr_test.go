@@ -56,3 +56,14 @@ func TestDispatchOpensAPullRequestOnlyForCompletedWork(t *testing.T) {
 	p.Script("gh", workingGH)
 	wantIn(p, done(p, "touch edit", "--pr").PRURL, prURL)
 }
+
+func TestAPullRequestFromAFork(t *testing.T) {
+	p := staffed(t, "a")
+	p.Git("config", "remote.origin.pushurl", addRemote(p))
+	p.Git("config", "remote.origin.url", "git@example.com:me/tool.git")
+	p.Git("remote", "add", "upstream", "https://example.com/them/tool")
+	p.Git("update-ref", "refs/remotes/upstream/main", "HEAD")
+	p.Script("gh", workingGH)
+	j := done(p, "touch edit", "--base", "upstream/main", "--pr")
+	wantIn(p, p.Read(p.Home+"/gh"), "--head=me:"+j.Branch+" --base=main ")
+}

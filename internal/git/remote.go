@@ -53,3 +53,33 @@ func (r Repo) Network(ctx context.Context, args ...string) (string, error) {
 	}
 	return out.Stdout, nil
 }
+
+// ForkOwner is the account under which a remote is hosted, if another remote
+// is under another, as the repository that it was forked from is. Else it is empty.
+func (r Repo) ForkOwner(remote string) (string, error) {
+	out, _, err := r.git().ask("config", "-z", "--get-regexp", `^remote\..*\.url$`)
+	owners := map[string]string{}
+	for _, entry := range splitNUL(out) {
+		key, url, _ := strings.Cut(entry, "\n")
+		// Both HOST:OWNER/NAME and SCHEME://HOST/OWNER/NAME end alike, and a local path has no colon.
+		if parts := strings.FieldsFunc(url, func(r rune) bool { return r == '/' || r == ':' }); len(parts) > 2 && strings.Contains(url, ":") {
+			owners[key] = parts[len(parts)-2]
+		}
+	}
+	own := owners["remote."+remote+".url"]
+	for _, other := range owners {
+		if !strings.EqualFold(other, own) {
+			return own, err
+		}
+	}
+	return "", err
+}
+
+// BranchAtRemote is a local or remote-tracking branch's name as a remote knows it.
+func (r Repo) BranchAtRemote(name string) (string, error) {
+	ref, _, err := r.git().ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", name)
+	if tracking, ok := strings.CutPrefix(ref, "refs/remotes/"); ok {
+		_, name, _ = strings.Cut(tracking, "/")
+	}
+	return strings.TrimPrefix(name, "refs/heads/"), err
+}

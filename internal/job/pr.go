@@ -67,7 +67,7 @@ func (js *Jobs) OpenPR(ctx context.Context, id string, force bool) (store.Job, e
 		}
 	}
 	if url == "" {
-		if url, err = js.createPR(ctx, gh, strings.TrimPrefix(strings.TrimPrefix(j.Base, "refs/heads/"), remote+"/"), line); err != nil {
+		if url, err = js.createPR(ctx, gh, remote, j.Base, line); err != nil {
 			return j, problem.Refusal("pr_failed", "%s is pushed, but gh opened no pull request: %s", j.Branch, quote(err.Error())).
 				Fix("see `gh auth status`, then run `synlynk jobs pr %s`", j.ID)
 		}
@@ -76,7 +76,7 @@ func (js *Jobs) OpenPR(ctx context.Context, id string, force bool) (store.Job, e
 }
 
 // createPR opens the pull request for the first of a line of attempts, and returns its address.
-func (js *Jobs) createPR(ctx context.Context, gh, base string, line []store.Job) (string, error) {
+func (js *Jobs) createPR(ctx context.Context, gh, remote, base string, line []store.Job) (string, error) {
 	j, err := js.Show(line[0].ID)
 	if err != nil {
 		return "", err
@@ -86,8 +86,17 @@ func (js *Jobs) createPR(ctx context.Context, gh, base string, line []store.Job)
 			return "", err
 		}
 	}
+	if base, err = js.project.Repo.BranchAtRemote(base); err != nil {
+		return "", err
+	}
+	head := j.Branch
+	if owner, err := js.project.Repo.ForkOwner(remote); err != nil {
+		return "", err
+	} else if owner != "" { // gh looks for a bare name in the repository that it opens the pull request on
+		head = owner + ":" + head
+	}
 	title, _, _ := strings.Cut(commitMessage(j, js.project.Env), "\n")
-	cmd := exec.Command(gh, "pr", "create", "--head="+j.Branch, "--base="+base, "--title="+title, "--body-file=-")
+	cmd := exec.Command(gh, "pr", "create", "--head="+head, "--base="+base, "--title="+title, "--body-file=-")
 	cmd.Dir, cmd.Env = js.project.Root, js.project.Repo.Env.With("PWD", js.project.Root).With("GH_PROMPT_DISABLED", "1")
 	cmd.Stdin = strings.NewReader(secret.Text(prBody(j, line), js.project.Env))
 	out, err := proc.Output(ctx, cmd, 64<<10, nil)
