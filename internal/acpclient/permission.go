@@ -28,7 +28,7 @@ func (t *turn) serve(_ context.Context, method string, params json.RawMessage) (
 		return acp.RequestPermissionResponse{Outcome: outcome}, nil
 	}
 	call := request.ToolCall
-	option, refusal := decide(request, t.Dir, t.ApproveAll)
+	option, refusal := decide(request, t.report.touched(call), t.Dir, t.ApproveAll)
 	if option != "" {
 		outcome = acp.RequestPermissionOutcome{Selected: &acp.RequestPermissionOutcomeSelected{OptionId: option}}
 	}
@@ -44,7 +44,7 @@ func (t *turn) serve(_ context.Context, method string, params json.RawMessage) (
 
 // decide picks the option that answers a request, and says why if it refuses.
 // It prefers an answer for this once, since an agent may save a lasting one in the user's settings.
-func decide(request acp.RequestPermissionRequest, dir string, approveAll bool) (option acp.PermissionOptionId, refusal string) {
+func decide(request acp.RequestPermissionRequest, paths []string, dir string, approveAll bool) (option acp.PermissionOptionId, refusal string) {
 	first := func(kinds ...acp.PermissionOptionKind) acp.PermissionOptionId {
 		for _, kind := range kinds {
 			if i := slices.IndexFunc(request.Options, func(o acp.PermissionOption) bool { return o.Kind == kind }); i >= 0 {
@@ -53,9 +53,9 @@ func decide(request acp.RequestPermissionRequest, dir string, approveAll bool) (
 		}
 		return ""
 	}
-	for _, location := range value(request.ToolCall.Locations.Ptr()) {
-		if !approveAll && !within(dir, location.Path) {
-			return first(acp.PermissionOptionKindRejectOnce), location.Path + " is outside the worktree"
+	for _, path := range paths {
+		if !approveAll && !within(dir, path) {
+			return first(acp.PermissionOptionKindRejectOnce), path + " is outside the worktree"
 		}
 	}
 	if option = first(acp.PermissionOptionKindAllowOnce, acp.PermissionOptionKindAllowAlways); option == "" {

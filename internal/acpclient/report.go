@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,6 +32,7 @@ type reporter struct {
 
 type toolCall struct {
 	name, title, arguments, output string
+	paths                          []string // the files that it touches
 	printed                        bool
 }
 
@@ -70,12 +72,14 @@ func (r *reporter) update(u acp.SessionUpdate) {
 		c := u.ToolCall
 		r.tool(c.ToolCallId, c.Status, toolCall{
 			name: cmp.Or(value(c.Name), string(c.Kind)), title: c.Title, arguments: arguments(c.RawInput), output: output(c.Content, c.RawOutput),
+			paths: paths(c.Locations, c.Content),
 		})
 	case u.ToolCallUpdate != nil:
 		c := u.ToolCallUpdate
 		r.tool(c.ToolCallId, value(c.Status.Ptr()), toolCall{
 			name: cmp.Or(value(c.Name.Ptr()), string(value(c.Kind.Ptr()))), title: value(c.Title.Ptr()),
 			arguments: arguments(value(c.RawInput.Ptr())), output: output(value(c.Content.Ptr()), value(c.RawOutput.Ptr())),
+			paths: paths(value(c.Locations.Ptr()), value(c.Content.Ptr())),
 		})
 	case u.UsageUpdate != nil && u.UsageUpdate.Cost != nil && u.UsageUpdate.Cost.Currency == "USD" && u.UsageUpdate.Cost.Amount > 0:
 		r.print(harness.Event{Kind: harness.Usage, Usage: &harness.Report{Scope: harness.PerSession, USD: u.UsageUpdate.Cost.Amount}})
@@ -92,6 +96,9 @@ func (r *reporter) tool(id acp.ToolCallId, status acp.ToolCallStatus, news toolC
 	}
 	c.name, c.title = cmp.Or(news.name, c.name), cmp.Or(news.title, c.title)
 	c.arguments, c.output = cmp.Or(news.arguments, c.arguments), cmp.Or(news.output, c.output)
+	if len(news.paths) > 0 {
+		c.paths = news.paths
+	}
 	if !c.printed && (status != acp.ToolCallStatusPending || c.arguments != "") {
 		c.printed = true
 		r.print(harness.Event{Kind: harness.ToolCall, ToolID: string(id), Tool: cmp.Or(c.name, "tool"), Text: cmp.Or(c.arguments, c.title)})
@@ -100,6 +107,26 @@ func (r *reporter) tool(id acp.ToolCallId, status acp.ToolCallStatus, news toolC
 		delete(r.calls, id)
 		r.print(harness.Event{Kind: harness.ToolResult, ToolID: string(id), Text: c.output, Failed: failed})
 	}
+}
+
+// touched lists the files of a call. An update, which is what a request for
+// permission holds, need not repeat those that the call was announced with.
+func (r *reporter) touched(u acp.ToolCallUpdate) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Concat(paths(value(u.Locations.Ptr()), value(u.Content.Ptr())), value(r.calls[u.ToolCallId]).paths)
+}
+
+func paths(locations []acp.ToolCallLocation, content []acp.ToolCallContent) (named []string) {
+	for _, l := range locations {
+		named = append(named, l.Path)
+	}
+	for _, c := range content {
+		if c.Diff != nil {
+			named = append(named, c.Diff.Path)
+		}
+	}
+	return named
 }
 
 func arguments(input json.RawMessage) string {
