@@ -105,3 +105,10 @@ func TestALinkThatAHarnessLeftLeadsNoWriteOutOfItsHome(t *testing.T) {
 		}
 	}
 }
+
+func TestCodexLeavesPermissionToTheHub(t *testing.T) {
+	own, err := codex().setupFor(adapter.Env{}, adapter.Settings{Model: adapter.Model{Provider: "openai"}})
+	if mode := own.env["INITIAL_AGENT_MODE"]; err != nil || mode != "workspace-write" {
+		t.Errorf("it starts in the mode %q: %v", mode, err)
+	}
+}

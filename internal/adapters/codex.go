@@ -55,6 +55,10 @@ func codexSetup(_ adapter.Env, s adapter.Settings) (setup, error) {
 	}})
 	return setup{
 		files: map[string]string{".codex/config.toml": string(config)},
-		env:   map[string]string{keyVariable: cmp.Or(m.APIKey, noKey)},
+		env: map[string]string{
+			keyVariable: cmp.Or(m.APIKey, noKey),
+			// This leaves permission to the hub. The default mode has the same sandbox, but asks the model about each request.
+			"INITIAL_AGENT_MODE": "workspace-write",
+		},
 	}, err
 }
