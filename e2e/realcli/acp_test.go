@@ -1,6 +1,7 @@
 package realcli
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -61,6 +62,16 @@ func TestAHostedAdapterWorksAndResumes(t *testing.T) {
 	f := newFixture(t, "mini", obey("touch made.txt"))
 	f.hostMini()
 	f.workAndResume()
+	homes := func() []string {
+		found, _ := filepath.Glob(f.Home + "/.local/state/synlynk/adapters/*/*/*/bin")
+		return found
+	}
+	if f.OK("jobs", "clean"); len(homes()) != 1 {
+		t.Errorf("while a job can be resumed, its adapter has the homes %q", homes())
+	}
+	if f.OK("jobs", "clean", "--force"); len(homes()) != 0 {
+		t.Errorf("with every job cleaned, %q is left", homes())
+	}
 }
 
 func TestOverlappingJobsOnOneAdapterKeepTheirOwnFiles(t *testing.T) {

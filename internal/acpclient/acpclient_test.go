@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +14,7 @@ import (
 
 	acpharness "github.com/synlynk/synlynk/internal/harness/acp"
 	"github.com/synlynk/synlynk/internal/harness/baselinetest"
+	"github.com/synlynk/synlynk/internal/proc"
 	"github.com/synlynk/synlynk/internal/usage"
 )
 
@@ -81,5 +85,56 @@ func TestAResumeWaitsForTheHomeThatKeepsItsThread(t *testing.T) {
 	}
 	if _, err := takeHome(t.Context(), root, threadPrefix+"7:x", func() {}); err == nil {
 		t.Error("a thread whose home is gone was given an empty one")
+	}
+}
+
+func TestPermissionGoesByEveryPathThatACallHasNamed(t *testing.T) {
+	dir := t.TempDir()
+	for name, c := range map[string]struct{ announced, asked, want string }{
+		"inside":               {`,"locations":[{"path":"` + dir + `/x"}]`, "", "yes"},
+		"announced as outside": {`,"locations":[{"path":"/x"}]`, "", "no"},
+		"a diff outside":       {"", `,"content":[{"type":"diff","path":"/x","newText":"x"}]`, "no"},
+	} {
+		turn := &turn{Options: Options{Dir: dir}, report: newReporter(io.Discard)}
+		var u acp.SessionUpdate
+		if err := json.Unmarshal([]byte(`{"sessionUpdate":"tool_call","toolCallId":"1","title":"Write"`+c.announced+`}`), &u); err != nil {
+			t.Fatal(err)
+		}
+		turn.report.update(u)
+		answer, err := turn.serve(t.Context(), acp.ClientMethodSessionRequestPermission, []byte(`{"sessionId":"s","toolCall":{"toolCallId":"1"`+c.asked+`},
+			"options":[{"optionId":"yes","name":"Yes","kind":"allow_once"},{"optionId":"no","name":"No","kind":"reject_once"}]}`))
+		if got, _ := json.Marshal(answer); err != nil || !strings.Contains(string(got), `"`+c.want+`"`) {
+			t.Errorf("%s: got %s, %v", name, got, err)
+		}
+	}
+}
+
+func TestRemovingHomesSparesThoseInUseAndOtherProjects(t *testing.T) {
+	env := proc.Env{"HOME=" + t.TempDir()}
+	take := func(worktree, thread string) (home, error) {
+		project, _ := projectHomes(env, worktree)
+		h, err := takeHome(t.Context(), filepath.Join(project, "adapter"), thread, func() {})
+		if err == nil {
+			t.Cleanup(h.lock.Release)
+		}
+		return h, err
+	}
+	idle, _ := take("/one/job-1", "")
+	busy, _ := take("/one/job-2", "")
+	other, _ := take("/two/job-3", "")
+	idle.lock.Release()
+	other.lock.Release()
+	if err := RemoveHomes(env, "/one/job-1"); err != nil {
+		t.Fatal(err)
+	}
+	for dir, want := range map[string]bool{idle.dir: false, busy.dir: true, other.dir: true} {
+		if _, err := os.Stat(dir); (err == nil) != want {
+			t.Errorf("%s: %v", dir, err)
+		}
+	}
+	next, _ := take("/one/job-4", "")
+	next.lock.Release()
+	if h, err := take("/one/job-1", idle.thread); err == nil {
+		t.Errorf("a removed thread was resumed in %s", h.dir)
 	}
 }

@@ -3,7 +3,6 @@ package acpclient
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -38,13 +37,11 @@ func hostTurn(ctx context.Context, o Options, mark string, report *reporter) (an
 	if err != nil {
 		return answer, err
 	}
-	homes := outside.Homes(o.Env.Get)
-	if !filepath.IsAbs(homes) {
-		return answer, errors.New("the adapter has no place for its home; set HOME or XDG_STATE_HOME to an absolute path")
+	homes, err := projectHomes(o.Env, o.Dir)
+	if err != nil {
+		return answer, err
 	}
-	// A project's worktrees share a parent, so no two projects share a home and what a harness remembers there.
-	name := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", o.Argv, filepath.Dir(o.Dir))))[:16]
-	h, err := takeHome(ctx, filepath.Join(homes, name), o.Resume, func() {
+	h, err := takeHome(ctx, filepath.Join(homes, folderFor(o.Argv...)), o.Resume, func() {
 		_, _ = fmt.Fprintln(o.Stderr, "waiting for another job, which has the home that keeps this session") // only for the log
 	})
 	if err != nil {

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/synlynk/synlynk/internal/acpclient"
 	"github.com/synlynk/synlynk/internal/git"
+	"github.com/synlynk/synlynk/internal/harness/outside"
 	"github.com/synlynk/synlynk/internal/sentinel"
 	"github.com/synlynk/synlynk/internal/store"
 )
@@ -47,7 +49,20 @@ func (js *Jobs) Clean(ids []string, olderThan time.Duration, force bool) ([]Clea
 		}
 		done = append(done, c)
 	}
+	js.dropHomes()
 	return done, nil
+}
+
+// dropHomes deletes the adapters' homes, each of which holds a key, once every job that had one is cleaned.
+func (js *Jobs) dropHomes() {
+	jobs, err := js.store.Jobs(store.Filter{})
+	jobs = slices.DeleteFunc(jobs, func(j store.Job) bool { return baseline(j).Front != outside.Front })
+	if len(jobs) > 0 && !slices.ContainsFunc(jobs, func(j store.Job) bool { return !j.Private.Cleaned }) {
+		err = acpclient.RemoveHomes(js.project.Env, jobs[0].Worktree)
+	}
+	if err != nil {
+		js.alarm().Warn("could not remove the adapters' homes: " + err.Error())
+	}
 }
 
 func (js *Jobs) cleanBranch(j store.Job, force bool, c *Cleaning) error {
