@@ -47,7 +47,7 @@ func (c checkout) write(dir, name, text string) {
 // in runs git in a folder.
 func (c checkout) in(dir string, args ...string) string {
 	c.Helper()
-	out, err := runner{dir: dir, env: c.Repo.Env}.run(args...)
+	out, err := runner{dir: dir, env: c.Env}.run(args...)
 	c.must(err)
 	return out
 }
@@ -92,7 +92,7 @@ func TestAThrowawayCommitIsNeverSigned(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t)
 	c.write(c.home, ".gitconfig", "[commit]\ngpgSign = true\n[gpg]\nprogram = false\n")
-	c.must(CommitAll(c.Top, c.Repo.Env, "More"))
+	c.must(CommitAll(c.Top, c.Env, "More"))
 }
 
 func TestTheMonitorIsOffInEveryRelease(t *testing.T) {

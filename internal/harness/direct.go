@@ -68,3 +68,14 @@ func (d Direct) Headless(args []string) bool {
 		strings.HasSuffix(line.Flags["--output-format"], "json") ||
 		len(line.Words) > 0 && slices.Contains(d.HeadlessCommands, line.Words[0])
 }
+
+// MaxContextBytes is how much of the context goes in one argument. It leaves room under MaxArgumentBytes.
+const MaxContextBytes = 120 << 10
+
+// ContextArgument is at most keep bytes of the context, as an argument may hold them: UTF-8, with no NUL.
+func ContextArgument(path, text string, keep int) string {
+	if len(text) > keep {
+		text = text[:keep] + "\n\nThe rest of this context is in " + path + "."
+	}
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
+}

@@ -25,7 +25,7 @@ type decoder struct {
 
 func (d *decoder) Stdout(line []byte) []harness.Event {
 	var r record
-	if decode(line, &r) {
+	if harness.ReadRecord(line, &r) {
 		switch r.Type {
 		case "system":
 			if events, known := d.system(&r); known {
@@ -81,7 +81,7 @@ func (d *decoder) system(r *record) (events []harness.Event, known bool) {
 
 func (d *decoder) assistant(r *record) []harness.Event {
 	var m message
-	decode(r.Message, &m)
+	harness.ReadRecord(r.Message, &m)
 	if r.Parent == "" {
 		d.errorCode = r.ErrorCode
 	}
@@ -115,7 +115,7 @@ func (d *decoder) assistant(r *record) []harness.Event {
 // toolResults reads a user record. Its other blocks echo a prompt, and are dropped.
 func toolResults(r *record) []harness.Event {
 	var m message
-	decode(r.Message, &m)
+	harness.ReadRecord(r.Message, &m)
 	var events []harness.Event
 	for _, b := range m.Content {
 		if b.Type != "tool_result" {

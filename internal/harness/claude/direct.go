@@ -2,7 +2,6 @@ package claude
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/synlynk/synlynk/internal/harness"
 )
@@ -10,8 +9,6 @@ import (
 const (
 	appendText = "--append-system-prompt"
 	appendFile = "--append-system-prompt-file"
-	// maxInlineBytes leaves room under Linux's limit of 128 KiB on one argument.
-	maxInlineBytes = 120 << 10
 )
 
 func direct() harness.Direct {
@@ -53,9 +50,7 @@ func withContext(in harness.Invocation, path, text string) (args []string, env m
 		return in.Args, nil
 	case !line.Has(appendFile):
 		return slices.Concat([]string{appendFile, path}, in.Args), nil
-	case len(text) > maxInlineBytes:
-		text = text[:maxInlineBytes] + "\n\nThe rest of this context is in " + path + "."
 	}
-	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
+	text = harness.ContextArgument(path, text, harness.MaxContextBytes)
 	return slices.Concat([]string{appendText + "=" + text}, in.Args), nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/synlynk/synlynk/internal/harness"
 	"github.com/synlynk/synlynk/internal/harness/transcript"
 )
 
@@ -134,7 +135,7 @@ func (s *session) mainLine(line []byte, into *tally) {
 func parseEntry(line []byte) (e entry) {
 	for _, word := range []string{`"assistant"`, `"cost-state"`, `"compact_boundary"`} {
 		if bytes.Contains(line, []byte(word)) {
-			decode(line, &e)
+			harness.ReadRecord(line, &e)
 			break
 		}
 	}

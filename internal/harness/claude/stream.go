@@ -3,10 +3,10 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"strings"
 	"time"
 
+	"github.com/synlynk/synlynk/internal/harness"
 	"github.com/synlynk/synlynk/internal/usage"
 )
 
@@ -87,7 +87,7 @@ func (b block) resultText() string {
 		return scalar(b.Content)
 	}
 	var parts []block
-	decode(b.Content, &parts)
+	harness.ReadRecord(b.Content, &parts)
 	return joinText(parts)
 }
 
@@ -118,14 +118,6 @@ type modelUsage struct {
 
 func (u modelUsage) tokens() usage.Tokens {
 	return usage.Tokens{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
-}
-
-// decode reports whether data is JSON. A field of an unexpected type is left
-// empty, so that a release that changes one does not cost a whole record.
-func decode(data []byte, into any) bool {
-	err := json.Unmarshal(data, into)
-	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
-	return err == nil || mistyped
 }
 
 // scalar is a JSON string's text, or any other value as written.

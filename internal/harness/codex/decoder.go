@@ -1,8 +1,6 @@
 package codex
 
 import (
-	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -21,10 +19,7 @@ type decoder struct {
 
 func (d *decoder) Stdout(line []byte) []harness.Event {
 	var r record
-	// A field of an unexpected type is left empty, so that a release that
-	// changes one does not cost a whole record.
-	err := json.Unmarshal(line, &r)
-	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err == nil || mistyped {
+	if harness.ReadRecord(line, &r) {
 		if events, known := d.record(&r); known {
 			return events
 		}

@@ -11,9 +11,6 @@ import (
 	"github.com/synlynk/synlynk/internal/harness/clisettings"
 )
 
-// maxOverrideBytes leaves room under Linux's limit of 128 KiB on one argument.
-const maxOverrideBytes = 120 << 10
-
 func direct() harness.Direct {
 	return harness.Direct{
 		HeadlessCommands: []string{"exec", "e", "review"},
@@ -127,15 +124,12 @@ func ownInstructions(in harness.Invocation) (text string, known bool) {
 
 // instructionsOverride is a value for -c that fits in one argument. Only the context is ever cut.
 func instructionsOverride(own, path, text string) (override string, fits bool) {
-	for keep := min(len(text), maxOverrideBytes); ; keep = keep * 7 / 8 {
-		context := text[:keep]
-		if keep < len(text) {
-			context += "\n\nThe rest of this context is in " + path + "."
-		}
+	for keep := min(len(text), harness.MaxContextBytes); ; keep = keep * 7 / 8 {
+		context := harness.ContextArgument(path, text, keep)
 		data, err := toml.Marshal(struct {
 			Text string `toml:"developer_instructions"`
 		}{strings.ToValidUTF8(strings.TrimLeft(own+"\n\n"+context, "\n"), "")})
-		if fits = err == nil && len(data) <= maxOverrideBytes; fits || keep == 0 {
+		if fits = err == nil && len(data) <= harness.MaxContextBytes; fits || keep == 0 {
 			return strings.TrimSpace(string(data)), fits
 		}
 	}

@@ -29,6 +29,7 @@ func TestSessionIsNamed(t *testing.T) {
 
 func TestWrittenStreams(t *testing.T) {
 	cases := []struct{ name, lines, want string }{
+		{"a field of another type", `{"type":"result","status":"success","message":{}}`, "result"},
 		{"unknown lines", "plain\n[1]\n" + `{"type":"new"}`, "raw raw raw"},
 		{
 			"reasoning is output, and an alias is resolved",

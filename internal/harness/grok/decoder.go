@@ -50,7 +50,7 @@ type decoder struct {
 
 func (d *decoder) Stdout(line []byte) []harness.Event {
 	var r record
-	if json.Unmarshal(line, &r) != nil {
+	if !harness.ReadRecord(line, &r) {
 		r = record{}
 	}
 	switch r.Type {

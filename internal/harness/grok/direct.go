@@ -2,13 +2,9 @@ package grok
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/synlynk/synlynk/internal/harness"
 )
-
-// maxRulesBytes keeps the context under Linux's limit of 128 KiB on one argument.
-const maxRulesBytes = 120 << 10
 
 // direct leaves --resume and --worktree out of ValueFlags: their values are optional.
 func direct() harness.Direct {
@@ -38,10 +34,6 @@ func appendRules(in harness.Invocation, path, text string) ([]string, map[string
 	if line.Has("--rules", "--append-system-prompt") || len(line.Words) > 0 && slices.Contains(subcommands, line.Words[0]) {
 		return in.Args, nil
 	}
-	if len(text) > maxRulesBytes {
-		text = text[:maxRulesBytes] + "\n\n[Cut short. Read the rest in " + path + ".]"
-	}
-	// An argument cannot hold NUL, and the CLI rejects one that is not UTF-8.
-	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
+	text = harness.ContextArgument(path, text, harness.MaxContextBytes)
 	return append([]string{"--rules=" + text}, in.Args...), nil
 }

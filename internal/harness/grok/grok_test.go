@@ -26,6 +26,7 @@ func TestSessionIsNamed(t *testing.T) {
 
 func TestWrittenStreams(t *testing.T) {
 	cases := []struct{ name, lines, want string }{
+		{"a field of another type", `{"type":"end","stopReason":"end_turn","data":{}}`, "session result"},
 		{"unknown lines", "plain\n[1]\n" + `{"type":"new"}`, "raw raw raw"},
 		{
 			"cancelled with no denial",
