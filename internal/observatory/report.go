@@ -15,6 +15,7 @@ import (
 
 // Report writes every view, and the pages of the jobs on the timeline, as one file that needs no server and runs no script.
 func (s Site) Report(ctx context.Context, w io.Writer) error {
+	s = Of(s.jobs.Fork(func(string) {})) // advice for one who is about to land a job is noise for a hundred
 	var views []func() (Page, error)
 	for _, section := range Sections() {
 		if section.Path != "/dispatch" {

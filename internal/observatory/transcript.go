@@ -28,6 +28,7 @@ type entry struct {
 
 	touched int64 // the number of its last event
 	streams bool
+	text    strings.Builder // behind Text, so that a line is added without copying those before it
 }
 
 // Gist is a tool call's main argument, where its arguments are JSON that has one.
@@ -55,11 +56,19 @@ type Transcript struct {
 // NewTranscript keeps the entries that begin before an event's number. shown is how many events its reader has seen already.
 func NewTranscript(shown, before int64) *Transcript { return &Transcript{shown: shown, before: before} }
 
-// extend adds to a field of the entry, up to the limit.
-func (e *entry) extend(field *string, text string, at int64) {
-	room := maxEntryText - len(*field)
-	*field += strings.Clone(strings.ToValidUTF8(text[:min(len(text), room)], ""))
-	e.Cut, e.touched = e.Cut || len(text) > room, at
+// fit is as much of a text as a field that holds so many bytes has room for.
+func (e *entry) fit(text string, held int) string {
+	if room := maxEntryText - held; len(text) > room {
+		e.Cut = true
+		return strings.ToValidUTF8(text[:room], "")
+	}
+	return text
+}
+
+// extend adds to the entry's text, up to the limit.
+func (e *entry) extend(text string, at int64) {
+	e.text.WriteString(e.fit(text, e.text.Len()))
+	e.Text, e.touched = e.text.String(), at
 }
 
 // Add takes the next event.
@@ -84,19 +93,19 @@ func (t *Transcript) Add(e harness.Event) {
 		for _, call := range slices.Backward(t.entries) {
 			if call.Kind == harness.ToolCall && call.toolID == e.ToolID && !call.Done {
 				call.Done, call.Failed = true, e.Failed
-				call.extend(&call.Result, e.Text, t.Events)
+				call.Result, call.touched = strings.Clone(call.fit(e.Text, 0)), t.Events
 				return
 			}
 		}
 		e.Kind = harness.Raw
 	case harness.Text, harness.Thinking:
 		if t.spoke = t.spoke || e.Kind == harness.Text; continues && e.Delta && last.streams {
-			last.extend(&last.Text, e.Text, t.Events)
+			last.extend(e.Text, t.Events)
 			return
 		}
 	case harness.Raw, harness.Stderr, harness.Note:
 		if continues {
-			last.extend(&last.Text, "\n"+e.Text, t.Events)
+			last.extend("\n"+e.Text, t.Events)
 			return
 		}
 	case harness.ToolCall, harness.Denied, harness.Retry, harness.Error:
@@ -109,7 +118,7 @@ func (t *Transcript) Add(e harness.Event) {
 		t.entries, t.dropped = slices.Delete(t.entries, 0, 1), true
 	}
 	added := &entry{ID: t.Events, Kind: e.Kind, Tool: e.Tool, toolID: e.ToolID, streams: e.Delta}
-	added.extend(&added.Text, e.Text, t.Events)
+	added.extend(e.Text, t.Events)
 	t.entries = append(t.entries, added)
 }
 
