@@ -1,0 +1,174 @@
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/synlynk/synlynk/e2e/web/drive"
+	"github.com/synlynk/synlynk/internal/harness"
+)
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// BenchmarkServeStreams times a line from a harness's write to the clients of its job's stream, with 50
+// running jobs and two clients on each. In an iteration each job makes 50 tool calls in 5 seconds.
+// A harness copies them from a named pipe, and the clock starts before that.
+func BenchmarkServeStreams(b *testing.B) {
+	const jobs, clientsEach, calls, spell = 50, 2, 50, 5 * time.Second
+	p := newProject(b, nil)
+	p.Settings(fmt.Sprintf(`{"max_parallel": %d}`, jobs))
+	p.StandIn("relay", "claude", `begin; until [ -p "$HOME/$SYNLYNK_JOB_ID" ]; do sleep 0.1; done; say Ready.; cat "$HOME/$SYNLYNK_JOB_ID"; result`)
+	s := drive.Serve(p)
+	var pipes []*os.File
+	var streams []*drive.Stream
+	for range jobs {
+		id := p.Job("dispatch", "relay", "--task", "Relay.").ID
+		p.Must(syscall.Mkfifo(filepath.Join(p.Home, id), 0o600))
+		pipe, err := os.OpenFile(filepath.Join(p.Home, id), os.O_RDWR, 0)
+		p.Must(err)
+		b.Cleanup(func() { p.Must(pipe.Close()) })
+		pipes = append(pipes, pipe)
+		for range clientsEach {
+			streams = append(streams, s.Stream("/api/v1/jobs/"+id+"/events"))
+		}
+	}
+	next := func(st *drive.Stream) (e harness.Event, err error) {
+		sent, err := st.Next()
+		if err == nil {
+			err = json.Unmarshal([]byte(sent.Data), &e)
+		}
+		return e, err
+	}
+	for _, st := range streams {
+		for e, err := next(st); e.Text != "Ready."; e, err = next(st) {
+			p.Must(err)
+		}
+	}
+	var mu sync.Mutex
+	var delays []float64
+	for b.Loop() {
+		var clients sync.WaitGroup
+		for _, st := range streams {
+			clients.Go(func() {
+				for got := 0; got < calls; {
+					e, err := next(st)
+					if err != nil {
+						b.Error(err)
+						return
+					} else if written, err := strconv.ParseInt(e.Text, 10, 64); err == nil {
+						delay := time.Since(time.Unix(0, written))
+						mu.Lock()
+						delays, got = append(delays, milliseconds(delay)), got+1
+						mu.Unlock()
+					}
+				}
+			})
+		}
+		for i, began := 0, time.Now(); i < jobs*calls; i++ {
+			time.Sleep(time.Until(began.Add(spell * time.Duration(i) / (jobs * calls))))
+			_, err := fmt.Fprintf(pipes[i%jobs], `{"type":"assistant","message":{"id":"m-%d","content":[{"type":"tool_use","id":"t-%[1]d","name":"Bash","input":{"command":"%d"}}]}}`+"\n", i, time.Now().UnixNano())
+			p.Must(err)
+		}
+		clients.Wait()
+	}
+	slices.Sort(delays)
+	p99, peak := delays[len(delays)*99/100], highWater(s.Cmd.Process.Pid)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(delays), "p50-ms")
+	b.ReportMetric(p99, "p99-ms")
+	b.ReportMetric(peak, "peak-MB")
+	if p99 >= 100 || peak == 0 || peak >= 80 {
+		b.Errorf("p99 is %.1f ms (p50 %.1f), in %.1f MB; the targets are under 100 ms and under 80 MB", p99, median(delays), peak)
+	}
+}
+
+// BenchmarkServeBoard times the board's page with 10,000 jobs, each with its row of the ledger, against 100.
+func BenchmarkServeBoard(b *testing.B) {
+	sized := func(jobs int) measure {
+		s := drive.Serve(sizedProject(b, jobs, jobs, 10))
+		s.Want(200, "GET /", "") // the first parses the templates
+		return func() float64 {
+			began := time.Now()
+			s.Want(200, "GET /", "")
+			return milliseconds(time.Since(began))
+		}
+	}
+	compare(b, "ms", sized(10_000), sized(100)).wantRatio(b, 2)
+}
+
+// longestTask is the longest that the page's thread has been busy, once it has drawn a frame. Chromium reports none under 50 ms.
+const longestTask = `new Promise((done) => requestAnimationFrame(() => setTimeout(() => {
+	const observer = new PerformanceObserver(() => {});
+	observer.observe({type: "longtask", buffered: true});
+	done(Math.max(0, ...observer.takeRecords().map((task) => task.duration)));
+}, 500)))`
+
+// BenchmarkServeLongLog opens a job with a 50 MB log in Chromium. A task of 200 ms counts as a frozen tab.
+func BenchmarkServeLongLog(b *testing.B) {
+	for _, flood := range []struct{ name, harness, script string }{
+		{"ShortLines", "text", `receipt; yes 'compiling one more package of many' | head -c 50000000; echo; echo Last.`},
+		{"JSONEvents", "claude", `begin; yes "$(say Working.; call; returned "$(seq -s ' ' 200)")" | head -c 50000000; echo; say Last.; result`},
+	} {
+		b.Run(flood.name, func(b *testing.B) {
+			p := newProject(b, nil)
+			p.StandIn("flood", flood.harness, flood.script)
+			j := p.Do("flood", "Print a lot.")
+			s, tab := drive.Serve(p), drive.Browse(b)
+			tab.Open(s.URL + "/?token=" + s.Token)
+			var opens, tasks []float64
+			for b.Loop() {
+				began := time.Now()
+				tab.Open(s.URL + "/jobs/" + j.ID)
+				opens, tasks = append(opens, milliseconds(time.Since(began))), append(tasks, drive.Eval[float64](tab, longestTask))
+				tab.Shows("#transcript", "Last.")
+			}
+			tab.Until(`setTimeout(() => { for (const end = Date.now() + 300; Date.now() < end; ); })`)
+			if drive.Eval[float64](tab, longestTask) < 290 {
+				b.Fatal("a task of 300 ms went unseen, so the figures mean nothing")
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(opens), "open-ms")
+			b.ReportMetric(median(tasks), "longest-task-ms")
+			b.ReportMetric(highWater(s.Cmd.Process.Pid), "peak-MB")
+			if median(tasks) >= 200 {
+				b.Errorf("the longest task takes %.0f ms, in a page that opens in %.0f; the target is under 200", median(tasks), median(opens))
+			}
+		})
+	}
+}
+
+// BenchmarkServeIdle takes the processor time of a server that has run a job, in an
+// idle spell with a page's stream and an API client's open. It includes a keep-alive of each.
+func BenchmarkServeIdle(b *testing.B) {
+	const spell = 35 * time.Second
+	p := newProject(b, nil)
+	p.StandIn("quick", "claude", "begin; result")
+	s := drive.Serve(p)
+	s.Stream("/live")
+	s.Stream("/api/v1/events")
+	p.Want(p.Do("quick", "Work."), "completed")
+	s.Want(200, "GET /", "")
+	time.Sleep(5 * time.Second) // it looks at the project a last time after a change
+
+	// One spell is enough, however many iterations are asked for.
+	before := scheduled(p, s.Cmd.Process.Pid)
+	time.Sleep(spell)
+	cpu, peak := scheduled(p, s.Cmd.Process.Pid)-before, 0.0
+	for b.Loop() {
+		peak = highWater(s.Cmd.Process.Pid)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(peak, "peak-MB")
+	b.ReportMetric(milliseconds(cpu), "idle-cpu-ms")
+	if cpu >= 10*time.Millisecond {
+		b.Errorf("%v of CPU in %v; the target is under one clock tick of 10 ms", cpu, spell)
+	}
+}
