@@ -39,6 +39,15 @@ func (c Checker) Probe(ctx context.Context, only string, force bool) (Probed, er
 	return Probed{results, files}, err
 }
 
+// ProbeAgent is Probe for one agent, and leaves the instruction files alone.
+func (c Checker) ProbeAgent(ctx context.Context, name string, force bool) (Result, error) {
+	results, err := c.each(ctx, name, func(v visit) error { return c.probe(ctx, v, force) })
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}
+
 func (c Checker) probe(ctx context.Context, v visit, force bool) error {
 	r := v.Result
 	if r.Slow { // with no version there is nothing to compare or to file findings under

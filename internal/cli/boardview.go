@@ -24,7 +24,11 @@ func boardRow(screen *ui.Screen, item board.Item, now time.Time) []string {
 	if item.Status.Final() {
 		files = fmt.Sprint(item.Files)
 	}
-	return []string{item.ID, item.Agent, screen.Paint(laneStyle(item.Lane), item.State), files, ui.Price(item.CostUSD, item.CostSource),
+	agent := item.Agent
+	if item.Work.Worker != "" {
+		agent += "@" + plain.Line(item.Work.Worker)
+	}
+	return []string{item.ID, agent, screen.Paint(laneStyle(item.Lane), item.State), files, ui.Price(item.CostUSD, item.CostSource),
 		ui.Age(now.Sub(item.CreatedAt)), plain.Cut(plain.Line(item.Task), max(screen.Width, 80))}
 }
 

@@ -52,7 +52,11 @@ func Root() *cobra.Command { return newApp().root() }
 // Main runs the process's command line and returns its exit code.
 func Main() int {
 	a := newApp()
-	cmd, err := a.root().ExecuteC()
+	return a.execute(a.root())
+}
+
+func (a *app) execute(root *cobra.Command) int {
+	cmd, err := root.ExecuteC()
 	if err == nil {
 		err = a.out.Err()
 	}
@@ -65,26 +69,13 @@ func Main() int {
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
-		Use:     "synlynk",
-		Version: release.Version(),
-		Short:   "Dispatch jobs to coding agents, and learn the truth about each one",
+		Use:   "synlynk",
+		Short: "Dispatch jobs to coding agents, and learn the truth about each one",
 		Example: `  synlynk demo
   synlynk dispatch codex --task "fix the flaky test"
   synlynk jobs`,
-		SilenceErrors: true,
-		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Name() == cobra.ShellCompRequestCmd { // no other command pays for this
-				a.started = true
-				return a.addCompletions(cmd.Root())
-			}
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			a.started = err == nil
-			return err
-		},
 	}
-	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object on stdout")
+	a.equip(root)
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -100,14 +91,30 @@ func (a *app) root() *cobra.Command {
 	group("Agents", a.selftestCommand(), a.doctorCommand(), a.probeCommand(), a.harnessCommand(), a.trustCommand(), a.miniCommand())
 	group("Serving", a.vizCommand(), a.serveCommand(), a.mcpCommand())
 	group("Adapters", a.conformanceCommand(), a.adapterCommand(), a.foregroundAgentCommand(), a.minichatCommand())
-	root.AddCommand(a.superviseCommand(), a.conductCommand(), sandboxInitCommand())
-	root.AddCommand(a.frontCommands()...)
-	AddBuiltIns(root)
 	return root
 }
 
-// AddBuiltIns adds cobra's help and completion commands, with the examples that they lack.
-func AddBuiltIns(root *cobra.Command) {
+// equip gives a binary's root what all have: the common flags, and the hidden commands with which jobs start it again.
+func (a *app) equip(root *cobra.Command) {
+	root.Version, root.SilenceErrors, root.SilenceUsage = release.Version(), true, true
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Name() == cobra.ShellCompRequestCmd { // no other command pays for this
+			a.started = true
+			return a.addCompletions(cmd.Root())
+		}
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		a.started = err == nil
+		return err
+	}
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object on stdout")
+	root.AddCommand(a.superviseCommand(), a.conductCommand(), sandboxInitCommand())
+	root.AddCommand(a.frontCommands()...)
+	addBuiltIns(root)
+}
+
+// addBuiltIns adds cobra's help and completion commands, with the examples that they lack.
+func addBuiltIns(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {

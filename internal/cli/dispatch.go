@@ -38,10 +38,7 @@ With no agent named, it picks one, and moves the job to another if that one cann
   synlynk dispatch --from-todo --verify "go test ./..."`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				o.Agent = args[0]
-			}
-			if err := a.completeDispatch(cmd, &o); err != nil {
+			if err := a.completeDispatch(cmd, args, &o); err != nil {
 				return err
 			}
 			if o.fromTodo {
@@ -50,6 +47,11 @@ With no agent named, it picks one, and moves the job to another if that one cann
 			return a.dispatch(cmd, js, o)
 		}),
 	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+func (o *dispatchOptions) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&o.Task, "task", "", "what to do")
 	f.StringVar(&o.taskFile, "task-file", "", "read the task from `FILE`, or from stdin with -")
@@ -71,11 +73,13 @@ With no agent named, it picks one, and moves the job to another if that one cann
 	cmd.MarkFlagsMutuallyExclusive("task", "task-file", "from-todo")
 	cmd.MarkFlagsMutuallyExclusive("story", "from-todo")
 	cmd.MarkFlagsMutuallyExclusive("resume", "from-todo")
-	return cmd
 }
 
 // completeDispatch fills the request from the flags that need reading.
-func (a *app) completeDispatch(cmd *cobra.Command, o *dispatchOptions) (err error) {
+func (a *app) completeDispatch(cmd *cobra.Command, args []string, o *dispatchOptions) (err error) {
+	if len(args) > 0 {
+		o.Agent = args[0]
+	}
 	if err := errors.Join(o.stage.complete(cmd, &o.Options), checkLimits(cmd, o.Ceiling)); err != nil {
 		return err
 	}
@@ -94,18 +98,13 @@ func (a *app) dispatchTodo(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) 
 		tasks, err = js.FromTodo(cmd.Context(), o.Request)
 	}
 	var ids []string
-	rows := make([][]string, len(tasks))
-	for i, t := range tasks {
-		state := map[bool]string{true: "queued", false: "has a job"}[t.New]
-		if t.New && o.DryRun {
-			state = "would be queued"
-		} else if t.New {
+	for _, t := range tasks {
+		if t.New && !o.DryRun {
 			ids = append(ids, t.JobID)
 		}
-		rows[i] = []string{cmp.Or(t.JobID, "-"), t.Agent, state, plain.Cut(plain.Line(t.Task), 80)}
 	}
-	if !a.json && (err == nil || len(rows) > 0) {
-		a.table([]string{"JOB", "AGENT", "STATE", "TASK"}, rows, "todo.md has no open task.")
+	if !a.json && (err == nil || len(tasks) > 0) {
+		a.renderQueuings(tasks, o.DryRun)
 	}
 	jobs := []store.Job{}
 	if err == nil && len(ids) > 0 {
@@ -129,6 +128,18 @@ func (a *app) dispatchTodo(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) 
 		return err
 	}
 	return allCompleted(jobs...)
+}
+
+func (a *app) renderQueuings(tasks []job.Queuing, dryRun bool) {
+	rows := make([][]string, len(tasks))
+	for i, t := range tasks {
+		state := map[bool]string{true: "queued", false: "has a job"}[t.New]
+		if t.New && dryRun {
+			state = "would be queued"
+		}
+		rows[i] = []string{cmp.Or(t.JobID, "-"), t.Agent, state, plain.Cut(plain.Line(t.Task), 80)}
+	}
+	a.table([]string{"JOB", "AGENT", "STATE", "TASK"}, rows, "todo.md has no open task.")
 }
 
 func (a *app) dispatch(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) error {
@@ -156,6 +167,11 @@ func (a *app) dispatch(cmd *cobra.Command, js *job.Jobs, o dispatchOptions) erro
 		})
 	}
 	a.hint("waiting for " + j.ID + "; Ctrl-C leaves it running")
+	return a.verdict(cmd, js, j)
+}
+
+// verdict waits for a job's last attempt and shows it. It fails unless that did all that was asked.
+func (a *app) verdict(cmd *cobra.Command, js *job.Jobs, j store.Job) error {
 	last, err := js.Wait(cmd.Context(), []store.Job{j})
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/synlynk/synlynk/internal/board"
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/pipeline"
+	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/problem"
 	"github.com/synlynk/synlynk/internal/store"
 )
@@ -30,6 +31,9 @@ func (a *app) jobsCommand() *cobra.Command {
   synlynk jobs --status failed --all`,
 		Args: cobra.NoArgs,
 		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, _ []string) error {
+			if out := js.FleetOrders(); len(out) > 0 && summary == "" {
+				defer a.hint(plain.Count(len(out), "order") + " with the fleet; `synlynk-fleet jobs` brings results home")
+			}
 			if summary != "" {
 				return a.showJob(js, summary)
 			}

@@ -59,9 +59,18 @@ func (a *app) renderJobs(jobs []store.Job, empty string) {
 func (a *app) renderVerdicts(jobs []store.Job) {
 	a.renderJobs(jobs, "No unfinished jobs.")
 	for _, j := range jobs {
-		if j.Detail != "" {
-			a.out.Printf("%s %s\n", a.out.Paint(ui.Dim, j.ID+":"), plain.Line(j.Detail))
-		}
+		a.renderNote(j)
+	}
+}
+
+// renderNote writes a job's detail, or what it is doing.
+func (a *app) renderNote(j store.Job) {
+	note := j.Detail
+	if !j.Status.Final() {
+		note = cmp.Or(note, j.LastAction)
+	}
+	if note != "" {
+		a.out.Printf("%s %s\n", a.out.Paint(ui.Dim, j.ID+":"), plain.Line(note))
 	}
 }
 
@@ -75,6 +84,7 @@ func (a *app) renderJob(j store.Job) {
 		agent += ", model " + plain.Line(j.Model)
 	}
 	out.Field("agent", agent)
+	out.Field("worker", plain.Line(j.Worker))
 	if j.ParentID != "" {
 		out.Field("follows", fmt.Sprintf("%s (attempt %d)", j.ParentID, j.Attempt))
 	}
@@ -104,7 +114,7 @@ func (a *app) renderJob(j store.Job) {
 	if j.StartedAt != nil && j.EndedAt != nil {
 		out.Field("took", ui.Span(j.EndedAt.Sub(*j.StartedAt)))
 	}
-	if j.Private.Start != nil && !j.Private.Cleaned {
+	if j.Private.Start != nil && !j.Private.Cleaned && !j.Private.Fleet {
 		out.Printf("  %s%s\n", out.Paint(ui.Dim, "worktree  "), plain.Line(j.Worktree))
 	}
 	out.Field("answer", plain.Cut(plain.Text(job.WithoutReceipt(j.Result)), 4000))

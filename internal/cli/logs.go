@@ -38,15 +38,7 @@ func (a *app) logsCommand() *cobra.Command {
 			case raw:
 				return js.RawLog(cmd.Context(), j, follow, a.out, a.err)
 			}
-			view := logView{write: func(style ui.Style, text string) { a.out.Printf("%s", a.out.Paint(style, text)) }}
-			if err := js.Events(cmd.Context(), j, follow, view.add); err != nil {
-				return err
-			}
-			view.endLine()
-			if j, err = js.Show(j.ID); err == nil {
-				a.out.Printf("%s\n", strings.TrimSpace(j.ID+" "+a.status(j)+"  "+plain.Line(j.Detail)))
-			}
-			return err
+			return a.transcript(cmd, js, j, follow, 0)
 		}),
 	}
 	f := cmd.Flags()
@@ -55,6 +47,27 @@ func (a *app) logsCommand() *cobra.Command {
 	f.StringVar(&id, "job", "", "the same as JOB")
 	f.Lookup("job").Hidden = true
 	return cmd
+}
+
+func (a *app) logView() *logView {
+	return &logView{write: func(style ui.Style, text string) { a.out.Printf("%s", a.out.Paint(style, text)) }}
+}
+
+// transcript writes a job's events, less the first skip, and then its verdict.
+func (a *app) transcript(cmd *cobra.Command, js *job.Jobs, j store.Job, follow bool, skip int) error {
+	view := a.logView()
+	err := js.Events(cmd.Context(), j, follow, func(e harness.Event) {
+		if skip--; skip < 0 {
+			view.add(e)
+		}
+	})
+	if view.endLine(); err == nil {
+		j, err = js.Show(j.ID)
+	}
+	if err == nil {
+		a.out.Printf("%s\n", strings.TrimSpace(j.ID+" "+a.status(j)+"  "+plain.Line(j.Detail)))
+	}
+	return err
 }
 
 // logsAsJSON streams its one object, since a log may not fit in memory.

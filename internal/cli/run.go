@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,11 +13,48 @@ import (
 	"github.com/synlynk/synlynk/internal/trio"
 )
 
+type runOptions struct {
+	pipeline.Request
+	stage                                  stageFlags
+	architect, builder, verifier, taskFile string
+	compare, detach                        bool
+}
+
+// addFlags adds a trio's flags.
+func (o *runOptions) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&o.taskFile, "task-file", "", "read the task from `FILE`, or from stdin with -")
+	f.StringVar(&o.architect, "architect", "", "the `AGENT` that plans (default: by routing)")
+	f.StringVar(&o.builder, "builder", "", "the `AGENT` that builds")
+	f.StringVar(&o.verifier, "verifier", "", "the `AGENT` that reviews")
+	f.StringVar(&o.Base, "base", "", "start from `REF` (default HEAD)")
+	o.stage.add(cmd, &o.Options)
+	runFlags(cmd, &o.MaxRounds, &o.MaxUSD, &o.Force, &o.detach)
+}
+
+// completeRun fills the request from the flags that need reading.
+func (a *app) completeRun(cmd *cobra.Command, args []string, o *runOptions) (err error) {
+	o.Kind, o.Task, o.Agents = pipeline.Trio, strings.Join(args, ""), trimmed(o.Agents)
+	o.Roles = map[trio.Role]string{trio.Architect: o.architect, trio.Builder: o.builder, trio.Verifier: o.verifier}
+	switch {
+	case (len(args) > 0) == (o.taskFile != ""):
+		return problem.Input("usage", "give the task once").Fix(`as an argument, %s "fix the flaky test", or with --task-file`, cmd.CommandPath())
+	case o.compare && (o.architect+o.builder+o.verifier != "" || cmd.Flags().Changed("max-rounds")):
+		return problem.Input("usage", "--compare has no roles or rounds").Fix("name its agents with --agents")
+	case o.compare:
+		o.Kind = pipeline.Compare
+	case len(o.Agents) > 0:
+		return problem.Input("usage", "--agents goes with --compare").Fix("name a run's agents with --architect, --builder and --verifier")
+	}
+	if err := cmp.Or(checkRunLimits(cmd, o.MaxRounds, o.MaxUSD), o.stage.complete(cmd, &o.Options)); err != nil || o.taskFile == "" {
+		return err
+	}
+	o.Task, err = a.readTask(o.taskFile)
+	return err
+}
+
 func (a *app) runCommand() *cobra.Command {
-	var r pipeline.Request
-	var stage stageFlags
-	var architect, builder, verifier, taskFile string
-	var compare, detach bool
+	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "run TASK",
 		Short: "Have agents plan, build and review a task, until it passes",
@@ -27,49 +65,23 @@ The run goes on if this command is interrupted.`,
   synlynk run --compare "make the parser faster" --agents claude,codex
   synlynk jobs land run-77c1`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) (err error) {
-			r.Kind, r.Task, r.Agents = pipeline.Trio, strings.Join(args, ""), trimmed(r.Agents)
-			r.Roles = map[trio.Role]string{trio.Architect: architect, trio.Builder: builder, trio.Verifier: verifier}
-			switch {
-			case (len(args) > 0) == (taskFile != ""):
-				return problem.Input("usage", "give the task once").Fix(`as an argument, synlynk run "fix the flaky test", or with --task-file`)
-			case compare && (architect+builder+verifier != "" || cmd.Flags().Changed("max-rounds")):
-				return problem.Input("usage", "--compare has no roles or rounds").Fix("name its agents with --agents")
-			case compare:
-				r.Kind = pipeline.Compare
-			case len(r.Agents) > 0:
-				return problem.Input("usage", "--agents goes with --compare").Fix("name a run's agents with --architect, --builder and --verifier")
-			}
-			if err := checkRunLimits(cmd, r.MaxRounds, r.MaxUSD); err != nil {
+		RunE: a.withJobs(func(js *job.Jobs, cmd *cobra.Command, args []string) error {
+			if err := a.completeRun(cmd, args, &o); err != nil {
 				return err
 			}
-			if err := stage.complete(cmd, &r.Options); err != nil {
-				return err
-			}
-			if taskFile != "" {
-				if r.Task, err = a.readTask(taskFile); err != nil {
-					return err
-				}
-			}
-			report, err := a.startRun(cmd, js, r)
+			report, err := a.startRun(cmd, js, o.Request)
 			if err != nil {
 				return err
 			}
-			return a.followRun(cmd, js, report, detach)
+			return a.followRun(cmd, js, report, o.detach)
 		}),
 	}
+	o.addFlags(cmd)
 	f := cmd.Flags()
-	f.StringVar(&taskFile, "task-file", "", "read the task from `FILE`, or from stdin with -")
-	f.StringVar(&architect, "architect", "", "the `AGENT` that plans (default: by routing)")
-	f.StringVar(&builder, "builder", "", "the `AGENT` that builds")
-	f.StringVar(&verifier, "verifier", "", "the `AGENT` that reviews")
-	f.BoolVar(&compare, "compare", false, "give the task to several agents at once, and recommend one's work")
-	f.BoolVar(&compare, "trio", false, "the same as --compare")
+	f.BoolVar(&o.compare, "compare", false, "give the task to several agents at once, and recommend one's work")
+	f.BoolVar(&o.compare, "trio", false, "the same as --compare")
 	f.Lookup("trio").Hidden = true
-	f.StringSliceVar(&r.Agents, "agents", nil, "the `AGENTS` to compare (default: every fit one)")
-	f.StringVar(&r.Base, "base", "", "start from `REF` (default HEAD)")
-	stage.add(cmd, &r.Options)
-	runFlags(cmd, &r.MaxRounds, &r.MaxUSD, &r.Force, &detach)
+	f.StringSliceVar(&o.Agents, "agents", nil, "the `AGENTS` to compare (default: every fit one)")
 	cmd.AddCommand(&cobra.Command{
 		Use: "show RUN", Short: "Show a run and its stages", Example: "  synlynk run show run-77c1", Args: cobra.ExactArgs(1),
 		RunE: a.withJobs(func(js *job.Jobs, _ *cobra.Command, args []string) error {
@@ -145,7 +157,11 @@ func (a *app) followRun(cmd *cobra.Command, js *job.Jobs, r pipeline.Report, det
 			a.hint("follow it with `synlynk run resume " + r.ID + "`, or see all with `synlynk jobs`")
 		})
 	}
-	r, err := a.awaitRun(cmd, js, r)
+	return a.runVerdict(a.awaitRun(cmd, js, r))
+}
+
+// runVerdict shows a run, and fails unless it is completed.
+func (a *app) runVerdict(r pipeline.Report, err error) error {
 	if err := a.showRun(r, err); err != nil || r.Status == store.Completed {
 		return err
 	}

@@ -13,11 +13,10 @@ import (
 
 // PushRemote is the remote to which git would push a branch that is based on base.
 func (r Repo) PushRemote(base string) (string, error) {
-	out, err := r.git().run("remote")
+	remotes, err := r.Remotes()
 	if err != nil {
 		return "", err
 	}
-	remotes := strings.Fields(out)
 	for _, key := range []string{"branch." + base + ".pushRemote", "remote.pushDefault", "branch." + base + ".remote"} {
 		if name, err := r.Config(key); err != nil || slices.Contains(remotes, name) {
 			return name, err

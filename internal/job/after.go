@@ -110,12 +110,19 @@ var errUnjoined = errors.New("conflicts with what was merged before it")
 
 // join merges the work of the jobs that this one waited for, and returns the result.
 func (b *builder) join(commit string) (string, error) {
+	var joins []Join
+	if b.Assigned != nil {
+		joins = b.Assigned.Joins
+	}
 	for _, j := range b.joins {
 		work, err := b.workOf(j)
 		if err != nil {
 			return "", err
 		}
-		tip, conflicts, err := b.tree.Merge(work, "Merge "+j.ID+" for "+b.job.ID)
+		joins = append(joins, Join{j.ID, work})
+	}
+	for _, j := range joins {
+		tip, conflicts, err := b.tree.Merge(j.Commit, "Merge "+j.ID+" for "+b.job.ID)
 		if err != nil {
 			return "", err
 		}

@@ -51,6 +51,8 @@ type order struct {
 	Verify        string
 	VerifyTimeout time.Duration
 	Failover      project.Failover
+	Assigned      *Assignment
+	Profile       *project.Profile // the agent's, where it is not the one that the project's files describe
 }
 
 // Check is the part of Dispatch's preflight that makes no connection and writes nothing.
@@ -74,7 +76,7 @@ func (js *Jobs) Submit(ctx context.Context, r Request) (store.Job, error) {
 // returns at once. A refusal leaves no row, branch or folder.
 func (js *Jobs) Dispatch(ctx context.Context, p *Plan) (store.Job, error) {
 	dirty := make(chan []string, 1)
-	if p.Job.ParentID == "" && p.Job.RunID == "" {
+	if p.Job.ParentID == "" && p.Job.RunID == "" && p.asked.Assigned == nil {
 		go func(d project.Docs) { dirty <- js.uncommitted(d) }(p.docs)
 	} else {
 		close(dirty)
@@ -88,7 +90,7 @@ func (js *Jobs) Dispatch(ctx context.Context, p *Plan) (store.Job, error) {
 		return store.Job{}, err
 	}
 	js.warnOf(paths)
-	if p.Job.Private.Retries {
+	if p.Job.Private.Retries && p.Job.ParentID != "" {
 		js.alarm().Clear(sentinel.Filter{Job: p.Job.ParentID})
 	}
 	j := p.Job
@@ -131,7 +133,12 @@ func (p *Plan) order() (order, error) {
 	if p.asked.As != nil || p.asked.Alone {
 		failover = project.Failover{MaxAttempts: 1}
 	}
+	var profile *project.Profile
+	if p.asked.As != nil {
+		profile = &p.agent.Profile
+	}
 	return order{
+		Assigned: p.asked.Assigned, Profile: profile,
 		Verify: p.Verify, VerifyTimeout: min(p.docs.Settings.VerifyTimeout.Duration(), p.timeout()), Failover: failover,
 		Argv: argv,
 		// Some CLIs trust PWD over their working directory.

@@ -57,9 +57,12 @@ func (s *supervisor) successor(ctx context.Context, j store.Job, alert *sentinel
 	if err != nil {
 		return nil, "", err
 	}
-	r.takeover, r.Queue = true, true
+	if r.takeover, r.Queue, r.Assigned = true, true, s.Assigned; s.Profile != nil {
+		r.As = new(compat.OfHarness(js.project, baseline(j)))
+		r.As.Profile = *s.Profile
+	}
 	var left bool
-	if r.Ceiling, left = remaining(r.Ceiling, j); !left {
+	if r.Ceiling, left = r.Ceiling.Less(store.Use{Tokens: j.Usage.Total(), USD: j.CostUSD}); !left {
 		return nil, "", nil
 	}
 	moves := movable(r.Options, s.Failover)
@@ -109,17 +112,6 @@ func (js *Jobs) elsewhere(ctx context.Context, r Request) *Plan {
 		return nil
 	}
 	return p
-}
-
-// remaining is what a job left of a ceiling that covers all its attempts.
-func remaining(c store.Ceiling, j store.Job) (rest store.Ceiling, left bool) {
-	if c.MaxUSD > 0 {
-		rest.MaxUSD = c.MaxUSD - j.CostUSD
-	}
-	if c.MaxTokens > 0 {
-		rest.MaxTokens = c.MaxTokens - j.Usage.Total()
-	}
-	return rest, passed(c, j.Usage.Total(), j.CostUSD) == ""
 }
 
 // handOver records j's verdict and its successor in one transaction, so nobody

@@ -174,7 +174,13 @@ func (js *Jobs) resume(r *Request) error {
 	return nil
 }
 
-func session(j store.Job) string { return cmp.Or(j.SessionID, j.Private.Resumes) }
+// session is the one that a follow-up can resume. A fleet job's stayed on its worker.
+func session(j store.Job) string {
+	if j.Private.Fleet {
+		return ""
+	}
+	return cmp.Or(j.SessionID, j.Private.Resumes)
+}
 
 // share puts a job in its parent's worktree, and in its session where the agent can resume one.
 func (js *Jobs) share(p *Plan, r *Request, parent store.Job) error {

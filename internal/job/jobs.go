@@ -112,6 +112,9 @@ func baseline(j store.Job) harness.Baseline {
 	if !ok {
 		b, _ = catalog.Find("text")
 	}
+	if j.Private.Fleet {
+		b.NewDecoder = func() harness.Decoder { return relayed{} }
+	}
 	return b
 }
 

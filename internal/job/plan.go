@@ -52,17 +52,9 @@ type Plan struct {
 // plan is Plan for a request that has its agent.
 func (js *Jobs) plan(d project.Docs, r Request) (*Plan, error) {
 	p := &Plan{docs: d, asked: r, force: r.Force || r.purpose == store.ForVerify, queue: r.Queue}
-	if r.Story != "" {
-		story, err := backlog.Find(d, backlog.Story, r.Story)
-		if err != nil {
-			return nil, err
-		}
-		p.story, r.Task = &story, cmp.Or(r.Task, story.Text())
-		if err := CheckTask(r.Task); err != nil {
-			return nil, err
-		}
+	if err := p.readTask(&r); err != nil {
+		return nil, err
 	}
-	p.task, p.Job = r.Task, newJob(r.Task)
 	p.Job.RunID, p.Job.Private.Stage, p.Job.Private.RunCeiling = r.Run, r.Stage, r.RunCeiling
 	if r.requeues != nil {
 		p.Job, p.startAt = *r.requeues, cmp.Or(r.requeues.Private.Tip, r.requeues.BaseSHA)
@@ -84,6 +76,7 @@ func (js *Jobs) plan(d project.Docs, r Request) (*Plan, error) {
 	if err := js.place(p, r); err != nil {
 		return nil, err
 	}
+	p.assign(r.Assigned)
 	if err := js.compose(p, r); err != nil {
 		return nil, err
 	}
@@ -96,6 +89,21 @@ func (js *Jobs) plan(d project.Docs, r Request) (*Plan, error) {
 		}
 	}
 	return p, js.checkCeilings(p)
+}
+
+// readTask settles a request's task, which may be its story's text, and begins its job.
+func (p *Plan) readTask(r *Request) error {
+	if r.Story != "" {
+		story, err := backlog.Find(p.docs, backlog.Story, r.Story)
+		if err != nil {
+			return err
+		}
+		p.story, r.Task = &story, cmp.Or(r.Task, story.Text())
+	}
+	if p.task, p.Job = r.Task, newJob(r.Task); r.Assigned != nil && r.parent == nil {
+		p.Job.ID = r.Assigned.ID
+	}
+	return CheckTask(r.Task)
 }
 
 func newJob(task string) store.Job {

@@ -141,7 +141,7 @@ func (b *builder) create(resumed bool) (commit string, copied []string, err erro
 	if err := b.tree.Create(branchAt); err != nil {
 		return "", nil, err
 	}
-	if len(b.joins) > 0 {
+	if len(b.joins) > 0 || b.Assigned != nil && len(b.Assigned.Joins) > 0 && !resumed {
 		if commit, err = b.join(commit); err != nil {
 			return "", nil, err
 		}

@@ -27,6 +27,8 @@ type Request struct {
 	DryRun bool   // it will only be shown, so a refusal raises no alert
 	// As is the agent to run, in place of the one that the project's files describe.
 	As *compat.Agent
+	// Assigned is set on a fleet's worker.
+	Assigned *Assignment
 	store.Options
 
 	// Run, Stage and RunCeiling make the job part of a run.

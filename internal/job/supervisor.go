@@ -69,6 +69,8 @@ func Supervise(ctx context.Context, orders io.Reader, env proc.Env, root, id str
 		return err
 	}
 	s.notify = s.Notify
+	ctx, untether := s.Assigned.tethered(ctx)
+	defer untether()
 	if s.log, err = joblog.Create(s.folder(id), s.MaxLog); err != nil {
 		return err
 	}

@@ -53,7 +53,13 @@ func admitTodo(tx *store.Store, j store.Job) error {
 
 // FromTodo dispatches each open task of todo.md that has no job yet, with its
 // notes and the tasks nested in it. It stops at the first refusal, and returns what it had done.
-func (js *Jobs) FromTodo(ctx context.Context, template Request) (done []Queuing, err error) {
+func (js *Jobs) FromTodo(ctx context.Context, template Request) ([]Queuing, error) {
+	once := js.WarningOnce()
+	return js.EachTodo(template, func(r Request) (Queuing, error) { return once.queueOnce(ctx, r) })
+}
+
+// EachTodo is FromTodo with another way to queue each task that has no job on record.
+func (js *Jobs) EachTodo(template Request, queue func(Request) (Queuing, error)) (done []Queuing, err error) {
 	d, err := js.project.Docs()
 	if err == nil {
 		err = d.NeedInit()
@@ -66,7 +72,7 @@ func (js *Jobs) FromTodo(ctx context.Context, template Request) (done []Queuing,
 	if err != nil {
 		return nil, err
 	}
-	todo, once := docs.ParseTodo(rel, f.Text), js.WarningOnce()
+	todo := docs.ParseTodo(rel, f.Text)
 	for _, flaw := range todo.Flaws {
 		js.warn(flaw.Error())
 	}
@@ -80,7 +86,11 @@ func (js *Jobs) FromTodo(ctx context.Context, template Request) (done []Queuing,
 		if r.Task, r.Todo = strings.TrimSpace(task.Text+"\n"+notes), todoKey(task); strings.HasPrefix(task.ID, "story-") {
 			r.Story = task.ID
 		}
-		q, err := once.queueOnce(ctx, r)
+		earlier, found, err := queuedBefore(js.store, r.Todo, digest(r.Task))
+		q := Queuing{JobID: earlier.ID, Agent: earlier.Agent}
+		if err == nil && !found {
+			q, err = queue(r)
+		}
 		if err != nil {
 			return done, err
 		}
@@ -91,9 +101,6 @@ func (js *Jobs) FromTodo(ctx context.Context, template Request) (done []Queuing,
 }
 
 func (js *Jobs) queueOnce(ctx context.Context, r Request) (Queuing, error) {
-	if j, found, err := queuedBefore(js.store, r.Todo, digest(r.Task)); err != nil || found {
-		return Queuing{JobID: j.ID, Agent: j.Agent}, err
-	}
 	p, err := js.Plan(r)
 	if err != nil {
 		return Queuing{}, err
@@ -103,7 +110,8 @@ func (js *Jobs) queueOnce(ctx context.Context, r Request) (Queuing, error) {
 	}
 	j, err := js.Dispatch(ctx, p)
 	if known, ok := errors.AsType[*problem.Error](err); ok && known.Code == codeQueuedBefore { // by another command, just now
-		return js.queueOnce(ctx, r)
+		j, _, err = queuedBefore(js.store, r.Todo, digest(r.Task))
+		return Queuing{JobID: j.ID, Agent: j.Agent}, err
 	}
 	return Queuing{JobID: j.ID, Agent: j.Agent, New: true}, err
 }

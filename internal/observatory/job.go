@@ -32,7 +32,7 @@ func (s Site) head(j store.Job, tab string) (jobHead, error) {
 		h.Next = latest.ID
 	}
 	h.CanLand = h.Next == "" && j.Status == store.Completed && j.LandedAt == nil && len(j.FilesChanged) > 0
-	h.CanResume = h.Next == "" && j.Status.Final() && j.SessionID != "" && j.RunID == ""
+	h.CanResume = h.Next == "" && j.Status.Final() && j.SessionID != "" && j.RunID == "" && !j.Private.Fleet
 	return h, err
 }
 

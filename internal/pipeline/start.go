@@ -126,16 +126,21 @@ func (rs Runs) wanted(r Request) (players []store.Player, err error) {
 	return players, nil
 }
 
+// StageOptions are a run's options as one role has them.
+func StageOptions(o store.Options, role trio.Role) store.Options {
+	if o.Role = string(role); role != trio.Builder {
+		o.ReadOnly, o.Verify, o.Scope = true, nil, nil
+	}
+	return o
+}
+
 // stageRequest asks for a player's job, from the run's base.
 func stageRequest(run store.Run, p store.Player, task string) job.Request {
 	r := job.Request{
 		Agent: p.Agent, Task: task, Base: run.Base, At: run.BaseSHA, Force: run.Setup.Force, Queue: true,
-		Options: run.Setup.Options, Run: run.ID, RunCeiling: run.Setup.Ceiling,
+		Options: StageOptions(run.Setup.Options, trio.Role(p.Role)), Run: run.ID, RunCeiling: run.Setup.Ceiling,
 	}
-	r.Role, r.Routed = p.Role, p.Routed
-	if p.Role != string(trio.Builder) {
-		r.ReadOnly, r.Verify, r.Scope = true, nil, nil
-	}
+	r.Routed = p.Routed
 	if run.Kind != Trio { // it is this agent's work that is wanted, and now
 		r.ForceAgent, r.Alone = true, true
 	}
@@ -148,4 +153,22 @@ func stageRequest(run store.Run, p store.Player, task string) job.Request {
 		}
 	}
 	return r
+}
+
+// Adopt records a run that has ended on other machines, unless it is on record already. run has its whole task.
+func (rs Runs) Adopt(run store.Run, end trio.End) error {
+	if known, err := rs.store().Run(run.ID); err == nil && known.Status.Final() {
+		return nil
+	}
+	err := os.MkdirAll(rs.file(run.ID, ""), 0o700)
+	if err == nil {
+		err = os.WriteFile(rs.file(run.ID, taskFile), []byte(run.Task), 0o600)
+	}
+	if run.Task = plain.Cut(run.Task, 200); err == nil {
+		err = rs.store().PutRun(run)
+	}
+	if err == nil {
+		_, err = rs.finish(run, end)
+	}
+	return err
 }

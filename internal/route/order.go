@@ -93,3 +93,22 @@ func (c Candidate) merits(role string, only bool) string {
 	add(c.Record.Unfinished > 0, "%d under way", c.Record.Unfinished)
 	return strings.Join(says, ", ")
 }
+
+// ByRole picks from agents that are known only by name. taken lists those that have other parts, as Need.Avoid does.
+func ByRole(agents []string, roles map[string][]string, role string, taken []string) string {
+	ranking := make([]Candidate, len(agents))
+	for i, name := range agents {
+		ranking[i] = candidate(name, roles, Need{Role: role, Avoid: taken})
+	}
+	return order(ranking, role)[0].Agent
+}
+
+func candidate(name string, roles map[string][]string, need Need) Candidate {
+	c := Candidate{Agent: name, claim: claimOf(roles[name], need.Role)}
+	for _, other := range need.Avoid {
+		if other == name {
+			c.avoided++
+		}
+	}
+	return c
+}

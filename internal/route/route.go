@@ -75,12 +75,7 @@ type survey struct {
 }
 
 func (s survey) examine(ctx context.Context, name string) Candidate {
-	c := Candidate{Agent: name, claim: claimOf(s.docs.Settings.Roles[name], s.need.Role)}
-	for _, other := range s.need.Avoid {
-		if other == name {
-			c.avoided++
-		}
-	}
+	c := candidate(name, s.docs.Settings.Roles, s.need)
 	if c.Why = s.flaw(ctx, name); c.Why != "" {
 		return c
 	}

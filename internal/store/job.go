@@ -159,6 +159,8 @@ type Private struct {
 	Retries  bool   `json:"retries,omitempty"`
 	Takeover bool   `json:"takeover,omitempty"`
 	Purpose  string `json:"purpose,omitempty"`
+	// Fleet marks a job that ran on a worker, and whose log that worker has decoded.
+	Fleet bool `json:"fleet,omitempty"`
 	// Stage is its place in its run, from 1.
 	Stage int `json:"stage,omitempty"`
 
@@ -230,6 +232,18 @@ type Work struct {
 type Ceiling struct {
 	MaxUSD    float64 `json:"max_usd,omitempty"`
 	MaxTokens int64   `json:"max_tokens,omitempty"`
+}
+
+// Less is what some use leaves of a ceiling, and whether that is anything.
+func (c Ceiling) Less(u Use) (rest Ceiling, left bool) {
+	left = true
+	if c.MaxUSD > 0 {
+		rest.MaxUSD, left = c.MaxUSD-u.USD, u.USD < c.MaxUSD
+	}
+	if c.MaxTokens > 0 {
+		rest.MaxTokens, left = c.MaxTokens-u.Tokens, left && u.Tokens < c.MaxTokens
+	}
+	return rest, left
 }
 
 // Start is the worktree as the harness found it. Git activity is measured against it.

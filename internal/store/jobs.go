@@ -103,6 +103,7 @@ type Filter struct {
 	Status  Status
 	Agent   string
 	Story   string
+	Fleet   bool  // only jobs that workers ran
 	Current bool  // leave out landed jobs and runs, and jobs that a later one took over from
 	Before  int64 // only jobs whose Seq is lower, if it is not 0
 	Limit   int
@@ -117,6 +118,9 @@ func (s *Store) Jobs(f Filter) ([]Job, error) {
 		f.Before = math.MaxInt64
 	}
 	where := "seq < ?1 AND ?2 IN ('', status) AND ?3 IN ('', agent) AND ?4 IN ('', story_id)"
+	if f.Fleet {
+		where += " AND private ->> 'fleet'"
+	}
 	if f.Current {
 		where += " AND NOT shelved" // spelt out, so that its index is used
 	}

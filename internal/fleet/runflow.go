@@ -1,0 +1,87 @@
+package fleet
+
+import (
+	"cmp"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/synlynk/synlynk/internal/pipeline"
+	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/trio"
+)
+
+// Register adds the workflows to a worker or a replayer.
+func Register(r worker.WorkflowRegistry) {
+	r.RegisterWorkflowWithOptions(RunJob, workflow.RegisterOptions{Name: JobWorkflow})
+	r.RegisterWorkflowWithOptions(RunTrio, workflow.RegisterOptions{Name: RunWorkflow})
+}
+
+// RunTrio is the workflow of a run. It drives the state machine of local runs, with a child workflow for each stage.
+func RunTrio(ctx workflow.Context, run RunOrder) (RunState, error) {
+	var state RunState
+	var outcomes []trio.Outcome
+	var stages []Attempt
+	for {
+		step := trio.Next(run.Limits, outcomes)
+		if step.Build > 0 {
+			state.Result = stages[step.Build-1].Job.ID
+		}
+		if state.End = step.End; step.Role != "" && ctx.Err() != nil {
+			state.End = trio.End{Status: trio.StatusCancelled, Detail: "It was cancelled"}
+		}
+		if state.End.Status != "" {
+			return state, publish(ctx, state)
+		}
+		order := run.stage(step, stages)
+		state.Roles = append(state.Roles, step.Role)
+		if err := publish(ctx, state); err != nil {
+			return state, err
+		}
+		var done JobState
+		child := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+			WorkflowID: order.ID, WaitForCancellation: true, ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+		})
+		if err := workflow.ExecuteChildWorkflow(child, JobWorkflow, order).Get(child, &done); err != nil || len(done.Attempts) == 0 {
+			ended := store.Job{ID: order.ID, Status: store.Failed, Reason: "lost", Detail: "Its workflow was ended from outside."}
+			if ctx.Err() != nil {
+				ended.Status, ended.Reason = store.Cancelled, ""
+			}
+			done.Attempts = []Attempt{{Job: ended}}
+		}
+		stages, outcomes = append(stages, done.Attempts[len(done.Attempts)-1]), append(outcomes, done.outcome(step.Role))
+	}
+}
+
+// stage is the order for a step, given the last attempts of the stages before it.
+func (run RunOrder) stage(step trio.Step, stages []Attempt) Order {
+	order := run.Order
+	order.ID, order.Agent = StageID(run.Order.ID, len(stages)+1), run.Cast[step.Role]
+	order.Stage = &Stage{Run: run.Order.ID, Step: step}
+	for _, s := range stages {
+		order.Stage.Earlier = append(order.Stage.Earlier, s.Job.ID)
+	}
+	order.Options = pipeline.StageOptions(order.Options, step.Role)
+	order.Options.Ceiling.MaxUSD = step.LeftUSD
+	if step.Build == 0 {
+		return order
+	}
+	if build := stages[step.Build-1]; step.Role == trio.Verifier {
+		order.Base, order.BaseSHA = build.Job.Branch, build.Tip
+	} else {
+		order.From = Work{ID: build.Job.ID, Tip: build.Tip}
+	}
+	return order
+}
+
+// outcome is what a finished order means in a role. Only its worker saw the whole answer, so it has said.
+func (s JobState) outcome(role trio.Role) trio.Outcome {
+	last := s.Attempts[len(s.Attempts)-1]
+	o := cmp.Or(last.Outcome, trio.Read(role, trio.Job{ID: last.Job.ID, Status: string(last.Job.Status), Reason: last.Job.Reason, Detail: last.Job.Detail}, 0))
+	o.CostUSD = 0
+	for _, a := range s.Attempts {
+		o.CostUSD += a.Job.CostUSD
+	}
+	return o
+}

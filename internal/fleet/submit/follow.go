@@ -1,0 +1,118 @@
+package submit
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/synlynk/synlynk/internal/fleet"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+// lookInterval is how often orders are looked at while they are waited for. The end of the oldest is seen at once.
+const lookInterval = time.Second
+
+// Open resolves ids to those of orders that are still out. With none given, it lists all.
+// An id that is on record already is left out; one that is unknown is an error.
+func (d Desk) Open(ids []string) (open, recorded []string, err error) {
+	if len(ids) == 0 {
+		slips, err := d.slips()
+		for _, s := range slips {
+			if len(s.Unfetched) == 0 {
+				open = append(open, s.Order.ID)
+			}
+		}
+		return open, nil, err
+	}
+	for _, id := range ids {
+		s, out, err := d.find(id)
+		switch {
+		case err != nil:
+		case out:
+			open = append(open, s.Order.ID)
+		case store.IsRun(id):
+			_, err = d.Jobs.Store().Run(id)
+			recorded = append(recorded, id)
+		default:
+			_, err = d.Jobs.Store().Job(id)
+			recorded = append(recorded, id)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return open, recorded, nil
+}
+
+// Wait returns once the orders have been recorded, calling progress meanwhile. It outlasts a server that goes away, and says so.
+func (d Desk) Wait(ctx context.Context, ids []string, progress func([]Standing)) error {
+	for away := false; ; {
+		slips, err := d.slips()
+		if err != nil {
+			return err
+		}
+		open, err := d.collect(ctx, slices.DeleteFunc(slips, func(s slip) bool { return !slices.Contains(ids, s.Order.ID) || len(s.Unfetched) > 0 }))
+		switch unreachable := err != nil && problem.Of(err).Code == fleet.CodeUnreachable; {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case unreachable && !away:
+			d.Warn(err.Error() + "; still waiting")
+			away = true
+		case unreachable:
+		case err != nil || len(open) == 0:
+			return err
+		default:
+			away = false
+			progress(open)
+		}
+		d.pause(ctx, open)
+	}
+}
+
+// pause lasts lookInterval, or less if the first order ends.
+func (d Desk) pause(ctx context.Context, open []Standing) {
+	timer := time.After(lookInterval)
+	// The SDK's long poll needs a deadline well past its own margin, so it is called off instead.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ended := make(chan struct{})
+	if len(open) > 0 {
+		go func() {
+			if d.Server.GetWorkflow(ctx, open[0].ID, "").Get(ctx, nil) == nil {
+				close(ended)
+			}
+		}()
+	}
+	select {
+	case <-ended:
+	case <-timer:
+	case <-ctx.Done():
+	}
+}
+
+// cancelLimit is how long Cancel waits for workers to stop their jobs.
+const cancelLimit = 45 * time.Second
+
+// Cancel stops orders, and waits for their work to come home.
+func (d Desk) Cancel(ctx context.Context, ids []string) error {
+	for _, id := range ids {
+		call, cancel := context.WithTimeout(ctx, fleet.CallLimit)
+		err := d.Server.CancelWorkflow(call, id, "")
+		cancel()
+		if _, ended := errors.AsType[*serviceerror.NotFound](err); err != nil && !ended {
+			return d.Server.Explain(err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, cancelLimit)
+	defer cancel()
+	err := d.Wait(ctx, ids, func([]Standing) {})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return problem.Refusal("cancel_pending", "the server has the cancel, but no worker has acted on it yet").
+			Fix("the next worker that polls will; `synlynk-fleet jobs` then records it")
+	}
+	return err
+}

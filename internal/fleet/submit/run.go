@@ -1,0 +1,78 @@
+package submit
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/fleet"
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/pipeline"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/route"
+	"github.com/synlynk/synlynk/internal/store"
+	"github.com/synlynk/synlynk/internal/trio"
+)
+
+// Run sends a trio to the fleet, and returns its id.
+func (d Desk) Run(ctx context.Context, r pipeline.Request) (string, error) {
+	cast, err := d.cast(ctx, r.Roles)
+	if err != nil {
+		return "", err
+	}
+	s, err := d.draft(ctx, job.Request{Task: r.Task, Base: r.Base, Force: r.Force, Options: r.Options}, slices.Sorted(maps.Values(cast))...)
+	if err != nil {
+		return "", err
+	}
+	s.Order.ID = store.RunPrefix + strings.TrimPrefix(s.Order.ID, "job-")
+	s.Run = &fleet.RunOrder{Cast: cast, Limits: trio.Limits{MaxRounds: cmp.Or(r.MaxRounds, pipeline.DefaultRounds), MaxUSD: r.MaxUSD}}
+	return s.Order.ID, d.send(ctx, s)
+}
+
+// cast fills the roles that nobody named from the pool's agents, by the roles setting, and apart from one another where it can.
+func (d Desk) cast(ctx context.Context, named map[trio.Role]string) (map[trio.Role]string, error) {
+	workers, err := d.Server.Workers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := d.Jobs.Project().Settings()
+	if err != nil {
+		return nil, err
+	}
+	cast := maps.Collect(maps.All(named))
+	for _, role := range []trio.Role{trio.Builder, trio.Verifier, trio.Architect} {
+		if cast[role] != "" {
+			continue
+		}
+		if len(workers) == 0 {
+			return nil, problem.Refusal("no_worker", "the pool %s has no worker", d.Server.Pool).Fix("start one with `synlynk-fleet worker`")
+		}
+		taken := append(slices.Collect(maps.Values(cast)), cast[trio.Builder])
+		cast[role] = route.ByRole(slices.Sorted(maps.Keys(workers)), settings.Roles, string(role), taken)
+	}
+	return cast, nil
+}
+
+// stageSlip is the slip that a run's nth stage would have as an order of its own.
+func (s slip) stageSlip(n int, role trio.Role) slip {
+	stage := s
+	stage.Run, stage.Order.ID, stage.Order.Agent = nil, fleet.StageID(s.Order.ID, n), s.Run.Cast[role]
+	j := &stage.Job
+	j.ID, j.Agent, j.RunID, j.Private.Stage = stage.Order.ID, stage.Order.Agent, s.Order.ID, n
+	j.Branch, j.Private.Options = fleet.Branch(j.Agent, j.ID), pipeline.StageOptions(s.Options, role)
+	return stage
+}
+
+// row is the run as this project will have it.
+func (s slip) row() store.Run {
+	run := store.Run{
+		ID: s.Order.ID, Kind: pipeline.Trio, Status: store.Running, Task: s.Job.Task, Base: s.Job.Base, BaseSHA: s.Job.BaseSHA, CreatedAt: s.Job.CreatedAt,
+		Setup: store.RunSetup{Options: s.Options, MaxRounds: s.Run.Limits.MaxRounds, Ceiling: store.Ceiling{MaxUSD: s.Run.Limits.MaxUSD}},
+	}
+	for _, role := range slices.Sorted(maps.Keys(s.Run.Cast)) {
+		run.Setup.Cast = append(run.Setup.Cast, store.Player{Role: string(role), Agent: s.Run.Cast[role]})
+	}
+	return run
+}

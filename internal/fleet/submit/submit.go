@@ -1,0 +1,307 @@
+// Package submit sends a project's jobs to a fleet, and brings their results home.
+//
+// An order is written to the project's local folder before it is sent, and
+// removed once its results are on record. So the submitter may stop at any point, for any length of time.
+package submit
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/synlynk/synlynk/internal/fleet"
+	"github.com/synlynk/synlynk/internal/git"
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/safefile"
+	"github.com/synlynk/synlynk/internal/secret"
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+// DefaultLostAfter is how long a worker may be silent before its job goes to another.
+const DefaultLostAfter = time.Minute
+
+const transferLimit = 10 * time.Minute
+
+// Desk is one project's dealings with one fleet.
+type Desk struct {
+	Jobs   *job.Jobs
+	Server *fleet.Server
+	Warn   func(string)
+	// Remote and LostAfter apply to new orders.
+	Remote    string
+	LostAfter time.Duration
+}
+
+// slip is an order whose results are not all on record.
+type slip struct {
+	// Job is the row that each attempt's begins as, with the whole task.
+	Job     store.Job       `json:"job"`
+	Options store.Options   `json:"options"` // as they were asked for, not as they were sent
+	Order   fleet.Order     `json:"order"`
+	Run     *fleet.RunOrder `json:"run,omitempty"`
+	Remote  string          `json:"remote"`
+	Server  string          `json:"server"`
+	// Unfetched marks one that is on record, but whose branch was still on its worker.
+	Unfetched []string `json:"unfetched,omitempty"`
+}
+
+func (d Desk) repo() git.Repo { return *d.Jobs.Project().Repo }
+
+func (d Desk) slipFile(id string) string { return filepath.Join(d.Jobs.FleetFolder(), id+".json") }
+
+func (d Desk) serverName() string { return d.Server.Address + "/" + d.Server.Namespace }
+
+func (d Desk) save(s slip) error {
+	text, err := json.Marshal(s)
+	if err == nil {
+		err = os.MkdirAll(d.Jobs.FleetFolder(), 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	return safefile.WriteDerived(d.slipFile(s.Order.ID), string(text))
+}
+
+// slips lists the project's open orders, oldest first.
+func (d Desk) slips() ([]slip, error) {
+	var slips []slip
+	for _, id := range d.Jobs.FleetOrders() {
+		var s slip
+		text, err := os.ReadFile(d.slipFile(id))
+		if errors.Is(err, fs.ErrNotExist) { // another command has just collected it
+			continue
+		}
+		if err := cmp.Or(err, json.Unmarshal(text, &s)); err != nil {
+			return nil, problem.Input("unreadable", "%s cannot be read: %w", d.slipFile(id), err).Fix("move it away; its branches stay on the remote")
+		}
+		s.Job.Private.Options = s.Options
+		slips = append(slips, s)
+	}
+	slices.SortFunc(slips, func(a, b slip) int { return a.Job.CreatedAt.Compare(b.Job.CreatedAt) })
+	return slips, nil
+}
+
+// network runs a git command against a remote.
+func (d Desk) network(ctx context.Context, args ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, transferLimit)
+	defer cancel()
+	if _, err := d.repo().Network(ctx, args...); err != nil {
+		return errors.New(secret.Text(err.Error(), d.Jobs.Project().Env))
+	}
+	return nil
+}
+
+// draft checks a request, and that the fleet can start on it, and makes its slip.
+func (d Desk) draft(ctx context.Context, r job.Request, agents ...string) (slip, error) {
+	if r.Resume != "" {
+		return slip{}, problem.Input("usage", "a session stays on its machine, so the fleet cannot resume one").Fix("dispatch with --base and that job's branch")
+	}
+	after, err := d.dependencies(&r)
+	if err != nil {
+		return slip{}, err
+	}
+	draft, err := d.Jobs.Draft(r)
+	if err != nil {
+		return slip{}, err
+	}
+	address := d.repo().RemoteURL(d.Remote)
+	if address == "" {
+		return slip{}, problem.Input("no_remote", "this repository has no remote named %q", d.Remote).
+			Fix("workers get the code from a remote: add one with `git remote add`, or name one with --remote")
+	}
+	if err := cmp.Or(d.checkWorkers(ctx, agents, r.Force), d.checkPushed(ctx, draft.Job)); err != nil {
+		return slip{}, err
+	}
+	j := draft.Job
+	j.Branch = fleet.Branch(j.Agent, j.ID)
+	s := slip{Job: j, Options: r.Options, Remote: d.Remote, Server: d.serverName(), Order: fleet.Order{
+		ID: j.ID, Agent: j.Agent, Repo: fleet.RepoName(address, d.Jobs.Project().Root), Task: j.Task, Base: j.Base, BaseSHA: j.BaseSHA,
+		Options: draft.Options, After: after, MaxAttempts: draft.MaxAttempts, LostAfter: cmp.Or(d.LostAfter, DefaultLostAfter),
+	}}
+	return s, nil
+}
+
+// checkWorkers refuses an agent that no worker has, unless the order is to wait for one.
+func (d Desk) checkWorkers(ctx context.Context, agents []string, force bool) error {
+	workers, err := d.Server.Workers(ctx)
+	if err != nil {
+		return err
+	}
+	has := "it has no worker"
+	if len(workers) > 0 {
+		has = "it has " + strings.Join(slices.Sorted(maps.Keys(workers)), ", ")
+	}
+	for _, agent := range agents {
+		switch {
+		case !fleet.IsName(agent):
+			return problem.Input("no_agent", "name an agent of the pool %s (%s)", d.Server.Pool, has).Fix(`such as: synlynk-fleet dispatch codex --task "…"`)
+		case len(workers[agent]) > 0:
+		case force:
+			d.Warn("no worker has " + agent + " yet, so the job waits for one")
+		default:
+			return problem.Refusal("no_worker", "no worker of the pool %s has %s (%s)", d.Server.Pool, agent, has).
+				Fix("start one with `synlynk-fleet worker --agents %s`; --force queues the job until then", agent)
+		}
+	}
+	return nil
+}
+
+// checkPushed refuses a base that workers cannot get.
+func (d Desk) checkPushed(ctx context.Context, j store.Job) error {
+	if there, err := d.repo().OnRemote(d.Remote, j.BaseSHA); there || err != nil {
+		return err
+	}
+	if err := d.network(ctx, "fetch", "--quiet", "--no-tags", "--", d.Remote); err != nil {
+		return problem.Refusal("no_fetch", "%w", err).Fix("check that you can reach %s", d.Remote)
+	}
+	if there, err := d.repo().OnRemote(d.Remote, j.BaseSHA); there || err != nil {
+		return err
+	}
+	push := j.Base
+	if tip, _ := d.repo().Tip(j.Base); tip != j.BaseSHA { // in doubt, the commit itself
+		push = j.BaseSHA[:12] + ":refs/heads/BRANCH"
+	}
+	return problem.Refusal("not_pushed", "the base commit %.12s is on no branch of %s, so no worker can get it", j.BaseSHA, d.Remote).
+		Fix("run `git push %s %s`, or name a pushed commit with --base", d.Remote, push)
+}
+
+// dependencies finds the fleet jobs that a request waits for. Unless it names a base, it takes theirs.
+func (d Desk) dependencies(r *job.Request) ([]fleet.Work, error) {
+	var after []fleet.Work
+	r.After = slices.Clone(r.After)
+	for i, id := range r.After {
+		s, open, err := d.find(id)
+		j := s.Job
+		if err == nil && !open {
+			if j, err = d.Jobs.Store().Job(id); err == nil {
+				j, err = d.Jobs.Latest(j)
+			}
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case open && s.Run != nil || !open && !j.Private.Fleet:
+			return nil, problem.Input("usage", "%s is not a job of the fleet", id).Fix("land it and push, and leave it out of --after")
+		case !open && j.Status != store.Completed:
+			return nil, problem.Refusal("dependency", "%s ended %s", j.ID, j.Verdict()).Fix("get that job done, or leave it out of --after")
+		}
+		if after, r.After[i] = append(after, fleet.Work{ID: j.ID, Tip: j.Private.Tip}), j.ID; r.Base == "" {
+			r.Base, r.At = j.Base, cmp.Or(j.Private.Origin, j.BaseSHA)
+		}
+	}
+	return after, nil
+}
+
+// Dispatch sends a job to the fleet, and returns it as queued. With DryRun it only checks.
+func (d Desk) Dispatch(ctx context.Context, r job.Request) (store.Job, error) {
+	s, err := d.draft(ctx, r, r.Agent)
+	if err != nil || r.DryRun {
+		return s.Job, err
+	}
+	return s.Job, d.send(ctx, s)
+}
+
+// FromTodo sends each open task of todo.md that has no job yet, here or in the fleet.
+func (d Desk) FromTodo(ctx context.Context, template job.Request) ([]job.Queuing, error) {
+	if err := os.MkdirAll(d.Jobs.FleetFolder(), 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := safefile.LockDir(d.Jobs.FleetFolder())
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Release()
+	return d.Jobs.EachTodo(template, func(r job.Request) (job.Queuing, error) {
+		open, err := d.slips()
+		if err != nil {
+			return job.Queuing{}, err
+		}
+		if i := slices.IndexFunc(open, func(s slip) bool { return s.Options.Todo == r.Todo }); i >= 0 {
+			return job.Queuing{JobID: open[i].Job.ID, Agent: open[i].Job.Agent}, nil
+		}
+		j, err := d.Dispatch(ctx, r)
+		if r.DryRun {
+			j.ID = ""
+		}
+		return job.Queuing{JobID: j.ID, Agent: j.Agent, New: true}, err
+	})
+}
+
+// send pushes a long task, files the slip and starts the workflow.
+func (d Desk) send(ctx context.Context, s slip) error {
+	id := s.Order.ID
+	if len(s.Order.Task) > fleet.MaxInline {
+		ref := fleet.TaskRef(id)
+		err := d.repo().Pack(ref, map[string]string{fleet.TaskFile: s.Order.Task})
+		if err == nil {
+			err = errors.Join(d.network(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--", s.Remote, ref), d.repo().DropRef(ref))
+		}
+		if err != nil {
+			return problem.Refusal("push_failed", "a task over %d KiB travels by the remote: %w", fleet.MaxInline>>10, err).
+				Fix("let %s take refs under refs/synlynk/, or put the task in a pushed file and name that", s.Remote)
+		}
+		s.Order.Task, s.Order.Parcel = "", id
+	}
+	if err := d.save(s); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, fleet.CallLimit)
+	defer cancel()
+	options := client.StartWorkflowOptions{
+		ID: id, TaskQueue: d.Server.Pool.WorkflowQueue(), WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		WorkflowExecutionErrorWhenAlreadyStarted: true,
+	}
+	var err error
+	if s.Run != nil {
+		s.Run.Order = s.Order
+		_, err = d.Server.ExecuteWorkflow(ctx, options, fleet.RunWorkflow, s.Run)
+	} else {
+		_, err = d.Server.ExecuteWorkflow(ctx, options, fleet.JobWorkflow, s.Order)
+	}
+	if err != nil {
+		return fmt.Errorf("%s may or may not have reached the fleet, which `synlynk-fleet jobs` will tell: %w", id, d.Server.Explain(err))
+	}
+	return nil
+}
+
+// find finds an open order by its id or a unique prefix of it, or by that of one of its attempts or stages.
+func (d Desk) find(prefix string) (s slip, open bool, err error) {
+	slips, err := d.slips()
+	prefix = strings.ToLower(prefix)
+	slips = slices.DeleteFunc(slips, func(s slip) bool {
+		return prefix == "" || len(s.Unfetched) > 0 || !slices.ContainsFunc(s.ids(), func(id string) bool {
+			return id == prefix || id == s.Order.ID && (strings.HasPrefix(id, prefix) || strings.HasPrefix(id, "job-"+prefix))
+		})
+	})
+	if len(slips) > 1 {
+		return s, false, problem.Input("ambiguous_job", "%q matches both %s and %s", prefix, slips[0].Order.ID, slips[1].Order.ID).Fix("give more of the id")
+	} else if len(slips) == 0 {
+		return s, false, err
+	}
+	return slips[0], true, nil
+}
+
+// ids lists every id that an order's attempts or stages could have.
+func (s slip) ids() []string {
+	ids := []string{s.Order.ID}
+	for n := 2; s.Run == nil && n <= s.Order.MaxAttempts; n++ {
+		ids = append(ids, fleet.AttemptID(s.Order.ID, n))
+	}
+	for n := 1; s.Run != nil && n <= 1+3*s.Run.Limits.MaxRounds; n++ {
+		ids = append(ids, fleet.StageID(s.Order.ID, n))
+	}
+	return ids
+}

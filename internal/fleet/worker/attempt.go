@@ -1,0 +1,233 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/synlynk/synlynk/internal/fleet"
+	"github.com/synlynk/synlynk/internal/harness"
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/pipeline"
+	"github.com/synlynk/synlynk/internal/plain"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/secret"
+	"github.com/synlynk/synlynk/internal/sentinel"
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+// Why an attempt is stopped before its agent has finished.
+var (
+	errCancelled = errors.New("it was cancelled")
+	errCutOff    = errors.New("the worker lost touch with the server")
+	errAborted   = errors.New("the worker was stopped")
+)
+
+// attempt is the activity that runs one ticket. Whatever goes wrong is in its report, so Temporal has nothing to retry.
+func (w *Worker) attempt(activityCtx context.Context, t fleet.Ticket) (fleet.Report, error) {
+	leave, entered := w.slots.enter()
+	if !entered {
+		return fleet.Report{Declined: "busy", Busy: true}, nil
+	}
+	defer leave()
+	if why := w.roster.benched(t.Agent); why != "" || w.abort.Err() != nil {
+		return fleet.Report{Declined: cmp.Or(why, errAborted.Error()), Busy: true}, nil
+	}
+	m, err := w.mirrorFor(t)
+	if err != nil {
+		return w.decline(t, err), nil
+	}
+	// The SDK ends activityCtx by its own clock. Here only the heartbeats' answers count.
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	defer context.AfterFunc(w.abort, func() { stop(errAborted) })()
+	beat := &heart{server: w.server, token: activity.GetInfo(activityCtx).TaskToken, lostAfter: t.LostAfter, stop: stop}
+	defer beat.start()()
+
+	m.active.Store(t.JobID, true)
+	defer m.active.Delete(t.JobID)
+	j, err := m.begin(ctx, t, beat)
+	if ctx.Err() != nil && err != nil {
+		return fleet.Report{Declined: context.Cause(ctx).Error(), Busy: true}, nil
+	} else if err != nil {
+		return w.decline(t, err), nil
+	}
+	w.Log.Info("started", "job", j.ID, "agent", j.Agent, "repo", m.name)
+	line, err := m.see(ctx, j, beat)
+	if err != nil {
+		return fleet.Report{}, errors.New(secret.Text(err.Error(), w.Project.Env))
+	}
+	w.heed(m, line[len(line)-1])
+	report := fleet.Report{Attempts: m.deliver(line, t, context.Cause(ctx))}
+	last := report.Attempts[len(report.Attempts)-1].Job
+	w.Log.Info("ended", "job", j.ID, "verdict", last.Verdict(), "usd", last.CostUSD)
+	return report, nil
+}
+
+// decline says why nothing was begun, with the fix.
+func (w *Worker) decline(t fleet.Ticket, err error) fleet.Report {
+	p := problem.Of(err)
+	why := secret.Text(strings.TrimSuffix(fmt.Sprintf("Worker %s could not begin it: %s; %s", w.Name, plain.Cut(plain.Line(p.Message), 600), p.Hint), "; ")+".", w.Project.Env)
+	w.Log.Warn("declined", "job", t.JobID, "why", why)
+	if p.Code == "preflight_failed" {
+		w.roster.bench(t.Agent, absence{why: p.Message, until: time.Now().Add(preflightPause)})
+	}
+	return fleet.Report{Declined: why}
+}
+
+// begin starts the ticket's job in the mirror, once the server knows that it will.
+func (m *mirror) begin(ctx context.Context, t fleet.Ticket, beat *heart) (store.Job, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	commits := []string{t.BaseSHA}
+	assigned := &job.Assignment{ID: t.JobID, Attempt: t.Attempt, From: t.From.Tip, Slots: m.Slots, Tether: m.tether()}
+	for _, work := range append(t.After, t.From) {
+		if work.Tip != "" {
+			commits = append(commits, work.Tip)
+		}
+	}
+	for _, work := range t.After {
+		assigned.Joins = append(assigned.Joins, job.Join{ID: work.ID, Commit: work.Tip})
+	}
+	err := m.open(ctx, true)
+	if err == nil {
+		err = m.have(ctx, commits...)
+	}
+	if err == nil {
+		err = m.repo().Show(t.BaseSHA)
+	}
+	if err != nil {
+		return store.Job{}, err
+	}
+	// The agent is the worker's own, whatever the repository's profiles say.
+	agent, err := m.checker().Agent(t.Agent)
+	if err == nil {
+		agent, _, err = agent.AsProbed(m.probes)
+	}
+	if err != nil {
+		return store.Job{}, err
+	}
+	r := job.Request{Agent: t.Agent, As: new(agent.In(m.jobs.Project())), Base: t.Base, At: t.BaseSHA, Force: true, Options: t.Options, Assigned: assigned}
+	if r.After, r.Todo, r.PR = nil, "", false; t.Stage != nil {
+		r.Run, r.Stage = t.Stage.Run, len(t.Stage.Earlier)+1
+	}
+	if r.Task, err = m.task(ctx, t); err != nil {
+		return store.Job{}, err
+	}
+	jobs := m.jobs.Fork(m.warn)
+	plan, err := jobs.Plan(r)
+	if err == nil {
+		plan, err = jobs.Clear(ctx, plan)
+	}
+	if err != nil {
+		return store.Job{}, err
+	}
+	// An attempt that is lost with no progress on the server is offered again under the same id, so nothing may be spent before this.
+	if err := beat.announce(ctx, fleet.Progress{Job: m.brief(plan.Job)}); err != nil {
+		return store.Job{}, err
+	}
+	return jobs.Dispatch(ctx, plan)
+}
+
+// task is the ticket's own, or the one that it names, or for a stage what its role is told.
+func (m *mirror) task(ctx context.Context, t fleet.Ticket) (task string, err error) {
+	if task = t.Task; t.Parcel != "" {
+		task, err = m.unpack(ctx, fleet.TaskRef(t.Parcel), fleet.TaskFile)
+	}
+	if err != nil || t.Stage == nil {
+		return task, err
+	}
+	step, earlier := t.Stage.Step, make([]store.Job, len(t.Stage.Earlier))
+	for _, place := range []int{step.Plan, step.Build, step.Findings} {
+		if place == 0 {
+			continue
+		}
+		text, err := m.unpack(ctx, fleet.RecordRef(t.Stage.Earlier[place-1]), fleet.AttemptFile)
+		var a fleet.Attempt
+		if err := cmp.Or(err, json.Unmarshal([]byte(text), &a)); err != nil {
+			return "", err
+		}
+		if earlier[place-1] = a.Job; place == step.Build && !(fleet.IsCommit(a.Tip) && fleet.IsCommit(a.Job.BaseSHA)) {
+			return "", fmt.Errorf("the record of %s names no commit", a.Job.ID)
+		}
+		earlier[place-1].Private.Tip = a.Tip
+	}
+	return pipeline.Brief(m.repo(), task, step, earlier)
+}
+
+// see follows a job to its end, or stops it when ctx ends. It returns it and the jobs that followed it, oldest first.
+func (m *mirror) see(ctx context.Context, j store.Job, beat *heart) ([]store.Job, error) {
+	jobs := m.jobs.Fork(m.warn)
+	watching, stopWatching := context.WithCancel(ctx)
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		m.watch(watching, j, beat)
+	}()
+	last, err := jobs.Wait(ctx, []store.Job{j})
+	stopWatching()
+	if <-watched; err != nil {
+		last, err = jobs.Cancel([]store.Job{j})
+	}
+	if err != nil {
+		return nil, err
+	}
+	line, err := jobs.Store().Ancestry(last[0])
+	slices.Reverse(line)
+	progress := beat.latest()
+	progress.Job.Usage, progress.Job.CostUSD, progress.Job.CostSource = line[0].Usage, line[0].CostUSD, line[0].CostSource
+	progress.Job.LastAction = "pushing its work"
+	beat.update(progress)
+	return line, err
+}
+
+// watchInterval is how often a running job's row and log are looked at.
+const watchInterval = 250 * time.Millisecond
+
+// watch keeps the heartbeat's progress up to date.
+func (m *mirror) watch(ctx context.Context, j store.Job, beat *heart) {
+	const kept, length = 12, 240
+	progress := beat.latest()
+	masked := masker{env: m.masks(j.Agent), emit: func(e harness.Event) {
+		e.Text, e.Usage = plain.Cut(e.Text, length), nil
+		progress.Events, progress.Tail = progress.Events+1, append(slices.Clone(progress.Tail[max(len(progress.Tail)-kept+1, 0):]), e)
+	}}
+	// A log that cannot be read is reported with the job's record.
+	_ = m.jobs.Fork(m.warn).Follow(ctx, j, func() error {
+		if now, err := m.jobs.Store().Job(j.ID); err == nil {
+			progress.Job = m.brief(now)
+		}
+		beat.update(progress)
+		select {
+		case <-ctx.Done():
+		case <-time.After(watchInterval):
+		}
+		return ctx.Err()
+	}, masked.add)
+}
+
+// heed stops polling for an agent whose job says that it cannot work. The
+// mirror's alerts then go: they are this machine's, and would otherwise be in every later job's context.
+func (w *Worker) heed(m *mirror, j store.Job) {
+	alerts, err := sentinel.Clear(m.jobs.Project(), sentinel.Filter{Agent: j.Agent}, sentinel.Filter{Job: j.ID}, sentinel.Filter{NoSubject: true})
+	if err != nil {
+		m.warn(err.Error())
+	}
+	switch j.Reason {
+	case "auth":
+		w.roster.bench(j.Agent, absence{why: "it is not logged in", until: time.Now().Add(authPause)})
+	case "quota":
+		until := time.Now().Add(quotaPause)
+		if i := slices.IndexFunc(alerts, sentinel.Filter{Code: sentinel.QuotaExhausted}.Match); i >= 0 && !alerts[i].Until.IsZero() {
+			until = alerts[i].Until
+		}
+		w.roster.bench(j.Agent, absence{why: "it is out of quota until " + until.Format(time.RFC3339), until: until})
+	}
+}

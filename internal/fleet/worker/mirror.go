@@ -1,0 +1,155 @@
+package worker
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/synlynk/synlynk/internal/fleet"
+	"github.com/synlynk/synlynk/internal/git"
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/problem"
+	"github.com/synlynk/synlynk/internal/project"
+	"github.com/synlynk/synlynk/internal/secret"
+)
+
+// transferLimit bounds one clone, fetch or push.
+const transferLimit = 30 * time.Minute
+
+// mirror is a worker's clone of one repository, and the project in which that repository's jobs run.
+type mirror struct {
+	*Worker
+	name, address, root string
+
+	// mu is held while the checkout holds one job's base, from which its settings and context are read.
+	mu   sync.Mutex
+	jobs *job.Jobs // nil until it has been cloned
+	// active holds the ids of the attempts that an activity is still seeing to.
+	active  sync.Map
+	tidying sync.WaitGroup
+}
+
+func newMirror(w *Worker, name, address string) *mirror {
+	if _, err := os.Stat(filepath.Join(w.Project.Root, address)); err == nil && !filepath.IsAbs(address) {
+		address = filepath.Join(w.Project.Root, address)
+	}
+	sum := sha256.Sum256([]byte(name))
+	return &mirror{Worker: w, name: name, address: address, root: filepath.Join(w.dir, "mirrors", fmt.Sprintf("%s-%x", path.Base(name), sum[:4]))}
+}
+
+func (m *mirror) repo() git.Repo { return *m.jobs.Project().Repo }
+
+func (m *mirror) warn(text string) { m.Log.Warn(text, "repo", m.name) }
+
+// network runs a git command against the remote. Its error is fit to leave the worker.
+func (m *mirror) network(ctx context.Context, dir string, args ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, transferLimit)
+	defer cancel()
+	if _, err := (git.Repo{Top: dir, Env: git.Scrub(m.Project.Env)}).Network(ctx, args...); err != nil {
+		return errors.New(secret.Text(err.Error(), m.Project.Env))
+	}
+	return nil
+}
+
+// open opens the project, and with clone first clones it if need be. The caller holds mu.
+func (m *mirror) open(ctx context.Context, clone bool) error {
+	if _, err := os.Stat(m.root); m.jobs != nil || err != nil && !clone {
+		return nil
+	} else if err != nil {
+		fresh := m.root + ".new" // so that a clone that is cut short is never taken for a mirror
+		if err := errors.Join(os.RemoveAll(fresh), os.MkdirAll(filepath.Dir(fresh), 0o700)); err != nil {
+			return err
+		}
+		if err := m.network(ctx, m.dir, "clone", "--quiet", "--no-checkout", "--origin=origin", "--", m.address, fresh); err != nil {
+			return problem.Refusal("no_clone", "it cannot clone the repository (%w)", err).Fix("give the worker's user access to it")
+		}
+		if err := os.Rename(fresh, m.root); err != nil {
+			return err
+		}
+	} else if err := m.network(ctx, m.root, "remote", "set-url", "--", "origin", m.address); err != nil {
+		return err
+	}
+	// To allow a repository is to trust it: whoever can dispatch to it can run any command here anyway.
+	p, err := project.Find(m.root, m.Project.Env.Without(job.EnvID).With("SYNLYNK_TRUST", "all"))
+	if err == nil {
+		m.jobs, err = job.Open(p, m.warn)
+	}
+	return err
+}
+
+// stopLeftovers cancels what the last worker of this name left running. Its orders have gone to others, or will.
+func (m *mirror) stopLeftovers() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.open(context.Background(), false); err != nil || m.jobs == nil {
+		return err
+	}
+	return m.jobs.CancelAll()
+}
+
+func (m *mirror) close() error {
+	if m.tidying.Wait(); m.jobs == nil {
+		return nil
+	}
+	return m.jobs.Close()
+}
+
+// have makes sure that the mirror has some commits, fetching if it lacks one. The caller holds mu.
+func (m *mirror) have(ctx context.Context, commits ...string) error {
+	fetched := false
+	for i := 0; i < len(commits); i++ {
+		if found, err := m.repo().Commit(commits[i]); err != nil {
+			return err
+		} else if found != "" {
+			continue
+		}
+		if fetched {
+			return problem.Refusal("not_pushed", "the commit %.12s is on no branch of the remote", commits[i]).Fix("push it, then dispatch again")
+		}
+		if err := m.network(ctx, m.root, "fetch", "--quiet", "--prune", "--no-tags", "--no-auto-gc", "origin"); err != nil {
+			return problem.Refusal("no_fetch", "it cannot fetch (%w)", err).Fix("check the remote, and the worker's access to it")
+		}
+		fetched, i = true, i-1
+	}
+	return nil
+}
+
+// unpack reads a file that lies on the remote under a ref. The caller holds mu.
+func (m *mirror) unpack(ctx context.Context, ref, file string) (string, error) {
+	if text, err := m.repo().Unpack(ref, file); err == nil {
+		return text, nil
+	}
+	if err := m.network(ctx, m.root, "fetch", "--quiet", "--no-tags", "--no-auto-gc", "origin", "+"+ref+":"+ref); err != nil {
+		return "", problem.Refusal("no_fetch", "it cannot fetch %s (%w)", ref, err).Fix("let the remote keep refs under refs/synlynk/")
+	}
+	return m.repo().Unpack(ref, file)
+}
+
+// mirrorFor finds the mirror that a ticket is for, and refuses a ticket that could name anything but ids and commits.
+func (w *Worker) mirrorFor(t fleet.Ticket) (*mirror, error) {
+	m := w.mirrors[t.Repo]
+	if m == nil {
+		return nil, problem.Refusal("not_allowed", "it does not serve %s", t.Repo).Fix("start a worker with --repo and that repository's address")
+	}
+	sound := fleet.IsID(t.JobID) && fleet.IsCommit(t.BaseSHA) && (t.Parcel == "" || fleet.IsID(t.Parcel)) && (t.From.Tip == "" || fleet.IsCommit(t.From.Tip))
+	for _, work := range t.After {
+		sound = sound && fleet.IsID(work.ID) && fleet.IsCommit(work.Tip)
+	}
+	if t.Stage != nil {
+		step := t.Stage.Step
+		sound = sound && min(step.Plan, step.Build, step.Findings) >= 0 && max(step.Plan, step.Build, step.Findings) <= len(t.Stage.Earlier)
+		for _, id := range t.Stage.Earlier {
+			sound = sound && fleet.IsID(id)
+		}
+	}
+	if !sound || t.LostAfter < time.Second {
+		return nil, problem.Input("bad_order", "the order is malformed").Fix("use the same release of synlynk-fleet on both sides")
+	}
+	return m, nil
+}
