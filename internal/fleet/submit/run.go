@@ -33,7 +33,7 @@ func (d Desk) Run(ctx context.Context, r pipeline.Request) (string, error) {
 
 // cast fills the roles that nobody named from the pool's agents, by the roles setting, and apart from one another where it can.
 func (d Desk) cast(ctx context.Context, named map[trio.Role]string) (map[trio.Role]string, error) {
-	workers, err := d.Server.Workers(ctx)
+	workers, err := d.workers(ctx, func(workers map[string][]string) bool { return len(workers) > 0 })
 	if err != nil {
 		return nil, err
 	}

@@ -134,9 +134,23 @@ func (d Desk) draft(ctx context.Context, r job.Request, agents ...string) (slip,
 	return s, nil
 }
 
+// workerGrace is how long a worker that is just starting is waited for.
+const workerGrace = 3 * time.Second
+
+// workers maps each agent to its workers, once those are enough or workerGrace has passed.
+func (d Desk) workers(ctx context.Context, enough func(map[string][]string) bool) (map[string][]string, error) {
+	for deadline := time.Now().Add(workerGrace); ; time.Sleep(200 * time.Millisecond) {
+		if workers, err := d.Server.Workers(ctx); err != nil || enough(workers) || time.Now().After(deadline) {
+			return workers, err
+		}
+	}
+}
+
 // checkWorkers refuses an agent that no worker has, unless the order is to wait for one.
 func (d Desk) checkWorkers(ctx context.Context, agents []string, force bool) error {
-	workers, err := d.Server.Workers(ctx)
+	workers, err := d.workers(ctx, func(workers map[string][]string) bool {
+		return force || !slices.ContainsFunc(agents, func(agent string) bool { return agent != "" && len(workers[agent]) == 0 })
+	})
 	if err != nil {
 		return err
 	}

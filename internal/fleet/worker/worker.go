@@ -159,7 +159,7 @@ func (w *Worker) Run(drain, abort context.Context) error {
 			w.Log.Warn("could not clear up after the last worker", "repo", m.name, "error", err)
 		}
 	}
-	workflows := sdk.New(w.server, w.server.Pool.WorkflowQueue(), sdk.Options{Identity: fleet.Identity(w.Name, w.Agents), OnFatalError: onFatal})
+	workflows := sdk.New(w.server.Client, w.server.Pool.WorkflowQueue(), sdk.Options{Identity: fleet.Identity(w.Name, w.Agents), OnFatalError: onFatal})
 	fleet.Register(workflows)
 	workflows.RegisterActivityWithOptions(w.await, activity.RegisterOptions{Name: fleet.AwaitActivity})
 	if err := workflows.Start(); err != nil {
@@ -226,7 +226,7 @@ func (w *Worker) poll(agent string, onFatal func(error)) (sdk.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	poller := sdk.New(w.server, w.server.Pool.AgentQueue(agent), sdk.Options{
+	poller := sdk.New(w.server.Client, w.server.Pool.AgentQueue(agent), sdk.Options{
 		Identity: w.Name, Tuner: tuner, MaxConcurrentActivityTaskPollers: 1, DisableWorkflowWorker: true, OnFatalError: onFatal,
 		WorkerStopTimeout: 365 * 24 * time.Hour, // jobs have their own limits
 	})
