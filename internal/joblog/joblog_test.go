@@ -157,3 +157,28 @@ func TestFullLogDropsOutputAndKeepsNotes(t *testing.T) {
 		t.Errorf("got %.20q and %v", got, w.Err())
 	}
 }
+
+func TestWhatFollowsATruncationIsStillRead(t *testing.T) {
+	dir := t.TempDir()
+	w, err := Create(dir, 1<<20)
+	must(t, err)
+	follower, followed := NewReader(dir, verbatim{}), seen{}
+	defer follower.Close()
+	w.copyOutput(strings.NewReader("first line\nsecond line\n"))
+	w.Note("early")
+	must(t, follower.CatchUp(followed.add))
+	if !w.Whole() {
+		t.Error("an untouched log is not whole")
+	}
+	must(t, errors.Join(os.Truncate(Path(dir), 5), os.Truncate(sidePath(dir), 0)))
+	w.copyOutput(strings.NewReader("result\n"))
+	w.Note("late")
+	must(t, follower.Finish(followed.add))
+	if want := (seen{"raw:first line", "raw:second line", "note:early", "raw:result", "note:late"}); !slices.Equal(followed, want) || w.Whole() {
+		t.Errorf("a follower saw %q; whole: %t", followed, w.Whole())
+	}
+	must(t, w.Close())
+	if got := replay(t, dir); !slices.Equal(got, seen{"raw:first", "raw:result", "note:late"}) {
+		t.Errorf("a later reader saw %q", got)
+	}
+}

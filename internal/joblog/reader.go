@@ -31,6 +31,7 @@ type Reader struct {
 	ending    string    // of the latest output
 	records   []byte    // read from the side log and not yet delivered
 	raw       io.Writer // if set, it gets the output in place of the decoder
+	gap       bool
 }
 
 // tail reads onward in a file that may not exist yet.
@@ -79,6 +80,9 @@ func NewReader(dir string, decoder harness.Decoder) *Reader {
 // Unfinished is the length of the last line of output, which has no end yet.
 func (r *Reader) Unfinished() int64 { return r.out.pos - r.lineStart }
 
+// Gap reports whether some of the output read so far had been truncated away.
+func (r *Reader) Gap() bool { return r.gap }
+
 // Redrawn is the end of that line, from its last carriage return: what a terminal would show.
 func (r *Reader) Redrawn() string {
 	shown := strings.TrimRight(r.ending, "\r")
@@ -101,7 +105,7 @@ func (r *Reader) Step(emit func(harness.Event)) (more bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		r.records, more = append(r.records, data...), len(data) > 0
+		r.records, more = append(r.records, bytes.ReplaceAll(data, []byte{0}, nil)...), len(data) > 0
 	}
 	for {
 		record, rest, whole := bytes.Cut(r.records, []byte("\n"))
@@ -132,7 +136,7 @@ func (r *Reader) Step(emit func(harness.Event)) (more bool, err error) {
 		}
 		if r.records, more = rest, true; kind == kindNote {
 			emit(harness.Event{Kind: harness.Note, Text: string(text)})
-		} else {
+		} else if len(record) > 0 {
 			each(r.decoder.Stderr(text), emit)
 		}
 	}
@@ -180,7 +184,10 @@ func (r *Reader) reread(end int64, emit func(harness.Event)) error {
 		return nil
 	}
 	line := make([]byte, size)
-	if _, err := r.out.file.ReadAt(line, r.lineStart); err != nil {
+	if _, err := r.out.file.ReadAt(line, r.lineStart); errors.Is(err, io.EOF) {
+		r.gap = true
+		return nil
+	} else if err != nil {
 		return err
 	}
 	r.decode(line, emit)
@@ -188,6 +195,9 @@ func (r *Reader) reread(end int64, emit func(harness.Event)) error {
 }
 
 func (r *Reader) decode(line []byte, emit func(harness.Event)) {
+	if kept := bytes.TrimRight(line, "\x00"); len(kept) < len(line) {
+		line, r.gap = kept, true
+	}
 	each(r.decoder.Stdout(bytes.TrimSuffix(line, []byte("\r"))), emit)
 }
 

@@ -40,7 +40,7 @@ type Writer struct {
 	Grew chan struct{}
 
 	limit     int64
-	out, side *os.File
+	out, side *file
 	outSize   atomic.Int64
 	size      atomic.Int64
 	failure   atomic.Pointer[error]
@@ -53,12 +53,11 @@ var ErrLimit = errors.New("the log is full")
 
 // Create starts the log in dir. Output past limit bytes is dropped.
 func Create(dir string, limit int64) (*Writer, error) {
-	const mode = os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	out, err := os.OpenFile(Path(dir), mode, 0o600)
+	out, err := openFile(Path(dir))
 	if err != nil {
 		return nil, err
 	}
-	side, err := os.OpenFile(sidePath(dir), mode, 0o600)
+	side, err := openFile(sidePath(dir))
 	if err != nil {
 		return nil, errors.Join(err, out.Close())
 	}
@@ -75,6 +74,9 @@ func (w *Writer) Err() error {
 	}
 	return nil
 }
+
+// Whole reports whether all standard output so far is in the log: none failed to be written, and nobody truncated it.
+func (w *Writer) Whole() bool { return !w.out.wasCut() && w.Err() == nil }
 
 // Stdout returns a pipe for standard output. The caller closes it once its child has it.
 func (w *Writer) Stdout() (*os.File, error) { return w.pipe(w.copyOutput) }
@@ -181,7 +183,7 @@ func (w *Writer) follow(r *os.File, copyFrom func(io.Reader)) {
 }
 
 // write appends to a file, and after any failure to none.
-func (w *Writer) write(f *os.File, p []byte) (written int64) {
+func (w *Writer) write(f *file, p []byte) (written int64) {
 	if len(p) == 0 || w.Err() != nil {
 		return 0
 	}
