@@ -118,3 +118,20 @@ func TestWorkSurvivesARowThatLostItsLatestChanges(t *testing.T) {
 	p.Want(j, "failed/lost")
 	wantFiles(t, "the branch", strings.Fields(p.Git("diff", "--name-only", "main", j.Branch)), "edit")
 }
+
+// The supervisor records the exit code while the last of the output may still be in the pipe.
+func TestAnExitCodeWithoutTheEndOfTheOutputProvesNothing(t *testing.T) {
+	t.Parallel()
+	for _, harness := range []string{"claude", "text"} {
+		p := rig.New(t, nil)
+		p.StandIn("a", harness, "touch $HOME/up; sleep 999")
+		j := p.Job("dispatch", "a", "--task", "x")
+		p.Until("it starts", func() bool { _, err := os.Stat(p.Home + "/up"); return err == nil })
+		killSupervisor(p, j)
+		db, err := store.Open(p.Path(".git/synlynk"))
+		p.Must(err)
+		_, err = db.UpdateJob(j.ID, func(j *store.Job) { j.ExitCode = new(0) })
+		p.Must(errors.Join(err, db.Close()))
+		p.Want(p.Jobs("jobs")[0], "failed/lost")
+	}
+}

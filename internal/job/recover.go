@@ -45,6 +45,11 @@ func (js *Jobs) recoverJob(id string) error {
 	if err := reader.Finish(run.add); err != nil {
 		return err
 	}
+	if run.result == nil { // the end of the output may have died in the pipe, even after the exit code was recorded
+		run.partial = partialOrphaned
+	} else if reader.Gap() {
+		run.partial = partialCut
+	}
 	alert := js.settle(&j, js.gather(&j, run))
 	js.raise(j, alert)
 	if err := js.commitVerdict(j); err != nil {

@@ -104,6 +104,9 @@ func Supervise(ctx context.Context, orders io.Reader, env proc.Env, root, id str
 	if err := reader.Finish(run.add); err != nil {
 		return err
 	}
+	if !s.log.Whole() {
+		run.partial = partialCut
+	}
 	s.track(run)
 	s.warn = s.log.Note // so that `synlynk logs` shows what went wrong with the ledger or notify
 	err = errors.Join(s.conclude(ctx, run), s.log.Close())

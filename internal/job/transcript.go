@@ -28,6 +28,9 @@ type transcript struct {
 	// quietTools marks one that does not say when a tool call begins.
 	quietTools bool
 
+	// partial says why some of the output may be missing, if it may. What is absent then proves nothing.
+	partial string
+
 	session, model string
 	receipt        receiptScanner
 	meter          harness.Meter

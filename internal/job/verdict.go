@@ -26,6 +26,12 @@ const (
 	stopLinger     = "linger" // the harness gave its result and did not exit
 )
 
+// The reasons why a log may lack some of the output.
+const (
+	partialOrphaned = "Its supervisor died before the run ended"
+	partialCut      = "Its log was truncated or could not be written, so how the run ended is not known"
+)
+
 // evidence is everything that a verdict may rest on.
 type evidence struct {
 	id, agent, login string
@@ -81,6 +87,10 @@ func judge(e evidence) verdict {
 
 func (e evidence) failed(reason, format string, args ...any) verdict {
 	return verdict{status: store.Failed, reason: reason, detail: fmt.Sprintf(format, args...)}
+}
+
+func (e evidence) lost(why string) verdict {
+	return e.failed("lost", "%s; %s carries on from its saved work.", why, e.command("jobs retry"))
 }
 
 func (e evidence) command(verb string) string { return "`synlynk " + verb + " " + e.id + "`" }
@@ -160,7 +170,9 @@ func (e evidence) broke() (verdict, bool) {
 	case result != nil && !result.Failed, e.run.plainText && e.exitCode != nil && !exitedBadly:
 		return verdict{}, false
 	case result == nil && e.exitCode == nil:
-		return e.failed("lost", "Its supervisor died before the run ended; %s carries on from its saved work.", e.command("jobs retry")), true
+		return e.lost(partialOrphaned), true
+	case result == nil && !exitedBadly && e.run.partial != "":
+		return e.lost(e.run.partial), true
 	}
 	complaint := e.run.complaint(result == nil, e.now)
 	if v, named := e.named(complaint); named {
@@ -201,6 +213,9 @@ func (e evidence) delivered() verdict {
 	}
 	if e.Active {
 		return e.warned(flaw + ", so check that " + e.command("jobs diff") + " is the work you asked for.")
+	}
+	if e.run.partial != "" {
+		return e.lost(e.run.partial)
 	}
 	return verdict{status: store.DeliveryFailed, detail: fmt.Sprintf(
 		"%s and nothing changed, so the task may never have reached the model; see %s, then %s.", flaw, e.command("logs"), e.command("jobs retry"))}
