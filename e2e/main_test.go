@@ -39,6 +39,9 @@ func TestStories(t *testing.T) {
 				if strays := rig.Strays(e.WorkDir); len(strays) > 0 {
 					t.Errorf("%s left processes behind: %v", e.WorkDir, strays)
 				}
+				if reports := rig.Races(e.WorkDir); reports != "" {
+					t.Error(reports)
+				}
 			})
 			return err
 		},

@@ -49,6 +49,9 @@ func newPlace(t *testing.T, programs ...string) place {
 			t.Errorf("processes were left behind: %v", left)
 			family.End(0)
 		}
+		if reports := rig.Races(p.dir); reports != "" {
+			t.Error(reports)
+		}
 	})
 	return p
 }

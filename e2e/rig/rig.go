@@ -45,7 +45,7 @@ func Environ(dir string) (proc.Env, error) {
 			}
 		}
 	}
-	return proc.Env{"PATH=" + bin, "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1", "TZ=UTC", "LANG=C.UTF-8", Mark(dir)}, nil
+	return proc.Env{"PATH=" + bin, "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1", "TZ=UTC", "LANG=C.UTF-8", Mark(dir), raceOptions(dir)}, nil
 }
 
 // Mark is the environment entry that names a test's processes.
@@ -71,7 +71,7 @@ type Project struct {
 }
 
 // New makes a project that holds files, or one README if there are none. When
-// the test ends it cancels the jobs, and fails if any process is left.
+// the test ends it cancels the jobs, and fails if any process is left or had a data race.
 func New(t testing.TB, files map[string]string) *Project {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
@@ -90,6 +90,9 @@ func New(t testing.TB, files map[string]string) *Project {
 		}
 		if strays := Strays(dir); len(strays) > 0 {
 			t.Errorf("processes were left behind: %v", strays)
+		}
+		if reports := Races(dir); reports != "" {
+			t.Error(reports)
 		}
 	})
 	return p
