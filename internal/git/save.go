@@ -89,9 +89,9 @@ const maxStageTries = 200
 // stage adds paths to the index. Git takes all or none, so after a failure the
 // halves are tried apart, and one unreadable file does not keep out the rest.
 func stage(g runner, paths []string, tries *int) (rejected []string, err error) {
+	g.env = g.env.With("LANGUAGE", "en") // for blames to read
 	err = g.with("core.safecrlf=false").feed(paths, "update-index", "--add", "--replace", "-z", "--stdin")
-	// A failure that names none of the paths, such as a full disk, is not theirs.
-	if *tries--; err == nil || *tries < 0 || !slices.ContainsFunc(paths, func(p string) bool { return strings.Contains(err.Error(), p) }) {
+	if *tries--; err == nil || *tries < 0 || !blames(err, paths) {
 		return nil, err
 	}
 	if len(paths) == 1 {
@@ -103,6 +103,15 @@ func stage(g runner, paths []string, tries *int) (rejected []string, err error) 
 	}
 	second, err := stage(g, paths[len(paths)/2:], tries)
 	return slices.Concat(first, second), err
+}
+
+// blames reports whether a failure to stage is the fault of one of the paths. Git names
+// the path that it was at even when it is the repository that cannot be written, as on a full disk.
+func blames(err error, paths []string) bool {
+	said := func(words string) bool { return strings.Contains(err.Error(), words) }
+	return slices.ContainsFunc(paths, said) && !slices.ContainsFunc([]string{
+		"No space left", "uota exceeded", "Out of diskspace", "loose object", "failed to insert into database", "index.lock", "new index file",
+	}, said)
 }
 
 type treatment int
