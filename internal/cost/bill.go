@@ -20,7 +20,7 @@ func BillOf(byModel map[string]usage.Amount, overrides map[string]usage.Price) B
 	b, most := Bill{Source: None}, int64(-1)
 	doubt := []Source{None, Reported, Priced, Estimated}
 	for _, model := range slices.Sorted(maps.Keys(byModel)) {
-		amount := byModel[model]
+		amount := byModel[model].Bounded()
 		usd, source := Of(amount, model, overrides)
 		b.Tokens, b.USD = b.Tokens.Plus(amount.Tokens), b.USD+usd
 		if slices.Index(doubt, source) > slices.Index(doubt, b.Source) {

@@ -21,6 +21,10 @@ type Meter struct {
 
 // Add takes in one report.
 func (m *Meter) Add(r Report) {
+	said := r.addTo(usage.Amount{}).Bounded()
+	if r.USD = said.USD; r.Tokens != nil {
+		r.Tokens = &said.Tokens
+	}
 	switch r.Scope {
 	case PerRun:
 		m.run.overlay(r)

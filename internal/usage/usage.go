@@ -36,6 +36,20 @@ type Amount struct {
 	USD    float64 `json:"usd"`
 }
 
+// No run comes near these, and millions of them add up without overflow.
+const (
+	maxCount = 1e12
+	maxUSD   = 1e9
+)
+
+// Bounded is the amount with each figure brought into range, so that what a
+// program reports can never lower a total or overflow it.
+func (a Amount) Bounded() Amount {
+	count := func(n int64) int64 { return min(max(n, 0), maxCount) }
+	t := a.Tokens
+	return Amount{Tokens{count(t.Input), count(t.Output), count(t.CacheRead), count(t.CacheWrite)}, min(max(a.USD, 0), maxUSD)}
+}
+
 // Price is dollars per million tokens.
 type Price struct {
 	Input      float64 `json:"input"`
