@@ -43,6 +43,14 @@ func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
 }
 
+// Plausible is a reset time, or zero if it is too far off to be one, as when milliseconds are read as seconds.
+func Plausible(resetAt time.Time) time.Time {
+	if year := resetAt.Year(); year < 1970 || year > 2200 {
+		return time.Time{}
+	}
+	return resetAt
+}
+
 // Classify names the cause of a failed model request, or returns "" when it
 // is neither Auth nor Quota. status is the HTTP status, or 0 when unknown, and
 // outranks the wording. resetAt is when the text says that a quota returns,
@@ -61,7 +69,7 @@ func Classify(status int, text string, now time.Time) (cause Cause, resetAt time
 	case status == 401:
 		return Auth, time.Time{}
 	case status == 402, status == 429, quotaWording().MatchString(text):
-		return Quota, resetTime(text, now)
+		return Quota, Plausible(resetTime(text, now))
 	case authWording().MatchString(text):
 		return Auth, time.Time{}
 	}

@@ -40,7 +40,7 @@ func (d *decoder) Stdout(line []byte) []harness.Event {
 		case "rate_limit_event":
 			d.resetAt = time.Time{}
 			if r.RateLimit.Status == "rejected" && r.RateLimit.ResetsAt > 0 {
-				d.resetAt = time.Unix(r.RateLimit.ResetsAt, 0)
+				d.resetAt = harness.Plausible(time.Unix(r.RateLimit.ResetsAt, 0))
 			}
 			return nil
 		case "stream_event", "tool_progress", "keep_alive":
