@@ -137,6 +137,7 @@ func (f File) Replace(text string) error {
 		return fmt.Errorf("encode %s: %w", f.Path, err)
 	}
 	target := Resolve(f.Path)
+	dropLeftovers(target)
 	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
 		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
@@ -153,6 +154,18 @@ func (f File) Replace(text string) error {
 		return fmt.Errorf("%s: %w", f.Path, ErrChanged)
 	}
 	return pending.CloseAtomicallyReplace()
+}
+
+// dropLeftovers removes the temporary files of writers that were killed, which would show in
+// `git status`. Each is named by a dot, the file's name and a random 63-bit number.
+func dropLeftovers(target string) {
+	dir := filepath.Dir(target)
+	entries, _ := os.ReadDir(dir) // the write reports a folder that is out of reach
+	for _, e := range entries {
+		if number, ok := strings.CutPrefix(e.Name(), "."+filepath.Base(target)); ok && len(number) >= 15 && strings.Trim(number, "0123456789") == "" {
+			_ = os.Remove(filepath.Join(dir, e.Name())) // it harms nothing if it stays
+		}
+	}
 }
 
 // Update edits a document under its folder's lock, creating both if need be.
