@@ -1,0 +1,45 @@
+package faults
+
+import (
+	"math"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/cost"
+	"github.com/synlynk/synlynk/internal/project"
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+// checkCosts wants one row in the database and one in the ledger for each agent and each exec that ran.
+func (w *world) checkCosts() {
+	rows, err := look(w, func(db *store.Store) ([]store.SpendRow, error) {
+		rows, _, err := db.SpendAfter(store.SpendCursor{})
+		return rows, err
+	})
+	w.Must(err)
+	ledger, spent, total := w.Read(ledgerFile), map[string]float64{}, handWrittenUSD
+	for _, row := range rows {
+		spent[row.ID], total = row.USD, total+row.USD
+		if n := strings.Count(ledger, "| "+row.ID+" |\n"); n != 1 {
+			w.T.Errorf("the ledger has %d rows for %s", n, row.ID)
+		}
+	}
+	entries, flaws, err := cost.Entries(project.Docs{Project: project.Project{Root: w.Root}, Dir: "project-docs"}, &store.Store{})
+	if w.Must(err); len(flaws) > 0 || len(entries) != len(rows)+1 || math.Abs(cost.Total(entries)-total) > 1e-6 {
+		w.T.Errorf("the ledger does not add up to %d rows and $%f (%v):\n%s", len(rows)+1, total, flaws, ledger)
+	}
+	started := w.reported("started")
+	for _, j := range w.jobs() {
+		usd, recorded := spent[j.ID]
+		// A resumed session reports a running total, which the stand-in does not keep.
+		charged := j.Status == store.Completed && started[j.ID] && j.Private.Resumes == ""
+		if started[j.ID] && !recorded || usd != j.CostUSD || charged && usd != 0.25 {
+			w.T.Errorf("%s (%s) cost $%g, and the database says $%g (recorded: %t)", j.ID, j.Verdict(), j.CostUSD, usd, recorded)
+		}
+	}
+	for report := range w.reported("exec") {
+		name, id, _ := strings.Cut(report, " ")
+		if _, recorded := spent[id]; !recorded && !w.wasFull(w.execs[name]) { // a program still runs where nothing can be written
+			w.T.Errorf("%s ran, and its cost is not recorded", id)
+		}
+	}
+}

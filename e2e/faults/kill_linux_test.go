@@ -1,0 +1,51 @@
+package faults
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/synlynk/synlynk/e2e/rig"
+	"github.com/synlynk/synlynk/internal/proc"
+)
+
+// ownProcesses lists the synlynk processes that carry this test's mark, by subcommand.
+func (w *world) ownProcesses() map[string][]proc.ID {
+	found := map[string][]proc.ID{}
+	for _, id := range (proc.Family{Mark: rig.Mark(w.Dir)}).IDs() {
+		// A fork that is about to become git or an agent has its parent's name, but one thread. One that has ended has neither.
+		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", id.PID))
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", id.PID))
+		if args := strings.Split(string(line), "\x00"); len(threads) > 1 && len(args) > 2 && filepath.Base(args[0]) == "synlynk" {
+			kind := args[1]
+			if kind == "jobs" && args[2] != "" {
+				kind = args[2]
+			}
+			found[kind] = append(found[kind], id)
+		}
+	}
+	return found
+}
+
+// kill sends KILL to one live process, and reports whether there was one. It
+// picks the kind first, so that brief commands are hit as well as supervisors.
+func (w *world) kill(random *rand.Rand) (hit bool) {
+	running := w.ownProcesses()
+	if len(running) == 0 {
+		return false
+	}
+	kind := pick(random, slices.Sorted(maps.Keys(running))...)
+	victim := pick(random, running[kind]...)
+	w.note(func() {
+		if hit = !w.killed[victim.PID] && victim.Alive() && syscall.Kill(victim.PID, syscall.SIGKILL) == nil; hit {
+			w.killed[victim.PID] = true
+			w.total.add("kills", kind)
+		}
+	})
+	return hit
+}

@@ -1,0 +1,73 @@
+package faults
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+// checkVerdicts wants one verdict for each job, which stays, and which what really happened explains.
+func (w *world) checkVerdicts() {
+	jobs := w.jobs()
+	for _, j := range jobs {
+		if first, seen := w.verdicts[j.ID]; seen {
+			if first.Verdict() != j.Verdict() || first.CostUSD != j.CostUSD || !first.EndedAt.Equal(*j.EndedAt) {
+				w.T.Errorf("the verdict of %s changed from %s to %s", j.ID, first.Verdict(), j.Verdict())
+			}
+			continue
+		}
+		if !j.Status.Final() {
+			w.T.Fatalf("%s has no verdict", j.ID)
+		}
+		if w.verdicts[j.ID] = j; !w.explained(j) {
+			w.T.Errorf("nothing explains that %s is %s (killed %t, log cut %t): %s\n%s\n%s", j.ID, j.Verdict(), w.killed[j.SupervisorPID], w.truncated[j.ID],
+				j.Detail, w.Run("logs", j.ID).Stdout, w.Read(w.local("jobs", j.ID, "supervisor.log")))
+		}
+	}
+	if len(jobs) != len(w.verdicts) {
+		w.T.Errorf("%d jobs have had verdicts, and %d are left", len(w.verdicts), len(jobs))
+	}
+	w.checkHistory()
+}
+
+var noSpace = regexp.MustCompile(`(?i)no space left|disk is full|out of diskspace|(unable to|couldn't|could not|cannot) (write|update|create)|write error`)
+
+func (w *world) explained(j store.Job) bool {
+	said := func(word string) bool { return w.reported(word)[j.ID] }
+	full := w.wasFull(period{j.CreatedAt, *j.EndedAt})
+	bad := slices.ContainsFunc(j.FilesChanged, func(name string) bool { return strings.HasPrefix(name, "bad-") })
+	switch j.Verdict() {
+	case "completed":
+		return (said("finished") || j.Private.Purpose == store.ForVerify) && (!j.Private.Verifies || !bad && j.Verified != nil && *j.Verified) &&
+			(!said("wrote") || slices.Contains(j.FilesChanged, "work-"+j.ID))
+	case "cancelled":
+		return true
+	case "failed/lost": // its dispatch may have died before it gave the order
+		return w.killed[j.SupervisorPID] || w.truncated[j.ID] || full || j.StartedAt == nil
+	case "failed/exit":
+		return said("crashed") || said("refused") && (w.killed[j.SupervisorPID] || w.truncated[j.ID] || full)
+	case "failed/auth", "failed/quota":
+		return said("refused")
+	case "failed/verify":
+		return bad
+	case "failed/setup", "failed/log_limit", "failed/error":
+		return full && noSpace.MatchString(j.Detail)
+	}
+	return false
+}
+
+// checkHistory reads the database's own record of each change of status, which also shows a verdict that was soon replaced.
+func (w *world) checkHistory() {
+	changes, err := look(w, func(db *store.Store) ([]store.Change, error) { return db.ChangesAfter(0, 1<<30) })
+	w.Must(err)
+	for _, c := range changes {
+		var then store.Job
+		w.Must(json.Unmarshal(c.JSON, &then))
+		if now, isJob := w.verdicts[then.ID]; isJob && then.Status.Final() && then.Verdict() != now.Verdict() {
+			w.T.Errorf("%s was %s, and is %s", now.ID, then.Verdict(), now.Verdict())
+		}
+	}
+}
