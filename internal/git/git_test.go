@@ -22,7 +22,7 @@ func newCheckout(t *testing.T, env ...string) checkout {
 	t.Helper()
 	c := checkout{T: t, home: t.TempDir()}
 	dir := t.TempDir()
-	env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+c.home, "GIT_CONFIG_NOSYSTEM=1")
+	env = append(env, "PATH="+os.Getenv("PATH")+":/usr/bin:/bin", "HOME="+c.home, "GIT_CONFIG_NOSYSTEM=1")
 	c.write(c.home, ".gitconfig", "[user]\nname = A\nemail = a@example.com\n")
 	c.write(dir, "kept/a", "a\n")
 	c.write(dir, "other/b", "b\n")
