@@ -48,6 +48,7 @@ func Connect(ctx context.Context, s Settings, logger *slog.Logger) (*Server, err
 		return nil, problem.Input("bad_settings", "Temporal's settings: %w", err).Fix("check the --tls flags, the TEMPORAL_* variables and temporal.toml")
 	}
 	options.Logger = log.NewStructuredLogger(logger)
+	options.PayloadLimits.MemoSizeWarning = 256 << 10 // a state takes 1 or 2 KiB for each attempt, and the limit is 2 MiB
 	server := &Server{Address: cmp.Or(options.HostPort, client.DefaultHostPort), Namespace: cmp.Or(options.Namespace, client.DefaultNamespace), Pool: s.Pool}
 	ctx, cancel := context.WithTimeout(ctx, CallLimit)
 	defer cancel()

@@ -233,7 +233,7 @@ func admit(tx *store.Store, j store.Job, user string) error {
 			return err
 		}
 	}
-	if j.Private.Retries {
+	if j.Private.Retries && j.ParentID != "" {
 		if last, err := tx.Last(store.Job{ID: j.ParentID}); err != nil || last.ID != j.ParentID {
 			return cmp.Or[error](err, problem.Refusal("job_unfinished", "%s has just been started on the same task", last.ID).Fix("run `synlynk jobs wait %s`", last.ID))
 		}
