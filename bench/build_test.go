@@ -6,6 +6,9 @@
 package bench
 
 import (
+	"cmp"
+	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +18,8 @@ import (
 
 	"github.com/synlynk/synlynk/e2e/rig"
 )
+
+var programs = flag.String("programs", "", "keep built programs in this `folder`, which must be on the temporary folder's disk")
 
 // newProject makes a project that holds files, with synlynk on its PATH as users build it.
 func newProject(b *testing.B, files map[string]string) *rig.Project {
@@ -37,11 +42,13 @@ func sourceTree(n int) map[string]string {
 // build puts a Go program on the project's PATH.
 func build(p *rig.Project, name, pkg string) {
 	p.T.Helper()
-	program := filepath.Join(p.Bin, name)
-	p.Must(os.RemoveAll(program)) // it may be a link to an installed copy
-	cmd := exec.CommandContext(p.T.Context(), "go", "build", "-buildvcs=false", "-o", program, pkg)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		p.T.Fatalf("build %s: %v\n%s", pkg, err, out)
+	link, program := filepath.Join(p.Bin, name), filepath.Join(cmp.Or(*programs, p.Dir), name+".built")
+	if _, err := os.Stat(program); err != nil {
+		cmd := exec.CommandContext(p.T.Context(), "go", "build", "-buildvcs=false", "-o", program, pkg)
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			p.T.Fatalf("build %s: %v\n%s", pkg, err, out)
+		}
 	}
+	p.Must(errors.Join(os.RemoveAll(link), os.Link(program, link))) // the rig may have linked an installed copy
 }

@@ -57,8 +57,10 @@ func running(p *rig.Project, program string, args ...string) measure {
 }
 
 // BenchmarkStatus times status on a small project against the start of an empty Go program.
-func BenchmarkStatus(b *testing.B) {
-	p := sizedProject(b, 10, 20, 10)
+func BenchmarkStatus(b *testing.B) { atSizes(b, statusAt) }
+
+func statusAt(b *testing.B, scale int) {
+	p := sizedProject(b, 10*scale, 20*scale, 10*scale)
 	compare(b, "ms", running(p, "synlynk", "status", "--json"), running(p, "empty")).wantRatio(b, 8)
 }
 

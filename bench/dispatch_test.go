@@ -26,13 +26,15 @@ func timedDispatch(p *rig.Project, args ...string) (ms float64, j store.Job) {
 
 // BenchmarkDispatchReturns times dispatch, with its preflight of a loopback
 // endpoint, against the start of an empty Go program.
-func BenchmarkDispatchReturns(b *testing.B) {
+func BenchmarkDispatchReturns(b *testing.B) { atSizes(b, dispatchReturnsAt) }
+
+func dispatchReturnsAt(b *testing.B, scale int) {
 	model, err := modeltest.Start(func(r modeltest.Request) modeltest.Reply { return modeltest.Reply{Text: r.Receipt()} })
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(model.Close)
-	p := newProject(b, nil)
+	p := newProject(b, sourceTree(10*scale))
 	p.Env = p.Env.WithAll(mini.Baseline().Scripted(model.URL).Env)
 	build(p, "empty", "./testdata/empty")
 
@@ -59,8 +61,10 @@ git -c user.name=Bench -c user.email=bench@example.com commit --quiet --message=
 
 // BenchmarkDispatchWait times a whole job that writes one file, in a
 // repository of 1,000, against a shell script that does the same git work.
-func BenchmarkDispatchWait(b *testing.B) {
-	p := newProject(b, sourceTree(1000))
+func BenchmarkDispatchWait(b *testing.B) { atSizes(b, dispatchWaitAt) }
+
+func dispatchWaitAt(b *testing.B, scale int) {
+	p := newProject(b, sourceTree(1000*scale))
 	p.StandIn("writer", "text", "receipt; echo made > made.txt")
 	p.Script("by-hand", byHand)
 

@@ -50,38 +50,33 @@ for pid in $lanes; do wait "$pid"; done`
 // against a shell loop that does the same git work in as many slots. Each sample
 // has a new repository, since git slows down as worktrees add up. The time
 // that it takes to queue the jobs is reported apart.
-func BenchmarkDrain(b *testing.B) {
-	for _, files := range []int{1, 100} {
-		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
-			fresh := func() *rig.Project {
-				p := newProject(b, sourceTree(files))
-				p.Settings(fmt.Sprintf(`{"max_parallel": %d}`, drainSlots))
-				p.StandIn("idler", "text", noOp)
-				return p
-			}
-			var queuing []float64
-			drain := func() float64 {
-				p, began := fresh(), time.Now()
-				for range drainJobs {
-					p.OK("dispatch", "idler", "--task", "Make a file.")
-				}
-				queuing = append(queuing, time.Since(began).Seconds())
-				return timedDrain(p)
-			}
-			loop := func() float64 {
-				p := fresh()
-				p.Script("shell-loop", shellLoop)
-				p.Write(filepath.Join(p.Home, "open"), "")
-				ms, _ := timed(p, "shell-loop", strconv.Itoa(drainJobs), strconv.Itoa(drainSlots))
-				return ms / 1000
-			}
-			c := compare(b, "s", drain, loop)
-			b.ReportMetric(median(queuing), "queuing-s")
-			b.ReportMetric(100/c.ratio(), "%-of-rate")
-			b.Logf("queuing took %.1f s", median(queuing)) // a miss prints no metrics
-			c.wantRatio(b, 1/0.7)
-		})
+func BenchmarkDrain(b *testing.B) { atSizes(b, drainAmong) }
+
+func drainAmong(b *testing.B, files int) {
+	fresh := func() *rig.Project {
+		p := newProject(b, sourceTree(files))
+		p.Settings(fmt.Sprintf(`{"max_parallel": %d}`, drainSlots))
+		p.StandIn("idler", "text", noOp)
+		return p
 	}
+	var queuing []float64
+	drain := func() float64 {
+		p, began := fresh(), time.Now()
+		for range drainJobs {
+			p.OK("dispatch", "idler", "--task", "Make a file.")
+		}
+		queuing = append(queuing, time.Since(began).Seconds())
+		return timedDrain(p)
+	}
+	loop := func() float64 {
+		p := fresh()
+		p.Script("shell-loop", shellLoop)
+		p.Write(filepath.Join(p.Home, "open"), "")
+		ms, _ := timed(p, "shell-loop", strconv.Itoa(drainJobs), strconv.Itoa(drainSlots))
+		return ms / 1000
+	}
+	compare(b, "s", drain, loop).wantRatio(b, 1/0.7)
+	figure(b, "queuing", median(queuing), "s").show(b)
 }
 
 // timedDrain lets a full queue go, and returns the seconds until the last verdict.

@@ -73,8 +73,7 @@ func BenchmarkHubIdleMemory(b *testing.B) {
 		return m.ResidentMB
 	}
 	c := compare(b, "MB", both, alone)
-	b.ReportMetric(median(proportional), "proportional-MB")
-	b.ReportMetric(median(anonymous), "anonymous-MB")
-	b.Logf("proportional %.1f MB, anonymous %.1f MB", median(proportional), median(anonymous)) // a failure prints no metrics
 	c.wantUnder(b, 30)
+	figure(b, "PSS", median(proportional), "MB").show(b)
+	figure(b, "anonymous", median(anonymous), "MB").show(b)
 }

@@ -63,8 +63,6 @@ func (h hosted) hello(thread string, taken func()) error {
 	return echoed(answer.Text, "Hello", err)
 }
 
-func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
 // BenchmarkHubTurn times a turn through the hub, connection included, against
 // the same turn on the stdio of `mini acp`. The model takes 20 ms.
 func BenchmarkHubTurn(b *testing.B) {

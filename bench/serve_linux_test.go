@@ -16,13 +16,14 @@ import (
 	"github.com/synlynk/synlynk/internal/harness"
 )
 
-func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
 // BenchmarkServeStreams times a line from a harness's write to the clients of its job's stream, with 50
 // running jobs and two clients on each. In an iteration each job makes 50 tool calls in 5 seconds.
 // A harness copies them from a named pipe, and the clock starts before that.
-func BenchmarkServeStreams(b *testing.B) {
-	const jobs, clientsEach, calls, spell = 50, 2, 50, 5 * time.Second
+func BenchmarkServeStreams(b *testing.B) { atSizes(b, serveStreamsAt) }
+
+func serveStreamsAt(b *testing.B, scale int) {
+	const jobs, calls, spell = 50, 50, 5 * time.Second
+	clientsEach := min(2*scale, 10) // a server takes 512 connections
 	p := newProject(b, nil)
 	p.Settings(fmt.Sprintf(`{"max_parallel": %d}`, jobs))
 	p.StandIn("relay", "claude", `begin; until [ -p "$HOME/$SYNLYNK_JOB_ID" ]; do sleep 0.1; done; say Ready.; cat "$HOME/$SYNLYNK_JOB_ID"; result`)
@@ -66,7 +67,7 @@ func BenchmarkServeStreams(b *testing.B) {
 					} else if written, err := strconv.ParseInt(e.Text, 10, 64); err == nil {
 						delay := time.Since(time.Unix(0, written))
 						mu.Lock()
-						delays, got = append(delays, milliseconds(delay)), got+1
+						delays, got = append(delays, millis(delay)), got+1
 						mu.Unlock()
 					}
 				}
@@ -80,28 +81,25 @@ func BenchmarkServeStreams(b *testing.B) {
 		clients.Wait()
 	}
 	slices.Sort(delays)
-	p99, peak := delays[len(delays)*99/100], highWater(s.Cmd.Process.Pid)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(delays), "p50-ms")
-	b.ReportMetric(p99, "p99-ms")
-	b.ReportMetric(peak, "peak-MB")
-	if p99 >= 100 || peak == 0 || peak >= 80 {
-		b.Errorf("p99 is %.1f ms (p50 %.1f), in %.1f MB; the targets are under 100 ms and under 80 MB", p99, median(delays), peak)
-	}
+	figure(b, "p50", median(delays), "ms").show(b)
+	figure(b, "p99", delays[len(delays)*99/100], "ms").wantUnder(b, 100)
+	figure(b, "peak", highWater(s.Cmd.Process.Pid), "MB").wantUnder(b, 80)
 }
 
 // BenchmarkServeBoard times the board's page with 10,000 jobs, each with its row of the ledger, against 100.
-func BenchmarkServeBoard(b *testing.B) {
+func BenchmarkServeBoard(b *testing.B) { atSizes(b, serveBoardAt) }
+
+func serveBoardAt(b *testing.B, scale int) {
 	sized := func(jobs int) measure {
 		s := drive.Serve(sizedProject(b, jobs, jobs, 10))
 		s.Want(200, "GET /", "") // the first parses the templates
 		return func() float64 {
 			began := time.Now()
 			s.Want(200, "GET /", "")
-			return milliseconds(time.Since(began))
+			return millis(time.Since(began))
 		}
 	}
-	compare(b, "ms", sized(10_000), sized(100)).wantRatio(b, 2)
+	compare(b, "ms", sized(10_000*scale), sized(100)).wantRatio(b, 2)
 }
 
 // longestTask is the longest that the page's thread has been busy, once it has drawn a frame. Chromium reports none under 50 ms.
@@ -127,20 +125,16 @@ func BenchmarkServeLongLog(b *testing.B) {
 			for b.Loop() {
 				began := time.Now()
 				tab.Open(s.URL + "/jobs/" + j.ID)
-				opens, tasks = append(opens, milliseconds(time.Since(began))), append(tasks, drive.Eval[float64](tab, longestTask))
+				opens, tasks = append(opens, millis(time.Since(began))), append(tasks, drive.Eval[float64](tab, longestTask))
 				tab.Shows("#transcript", "Last.")
 			}
 			tab.Until(`setTimeout(() => { for (const end = Date.now() + 300; Date.now() < end; ); })`)
 			if drive.Eval[float64](tab, longestTask) < 290 {
 				b.Fatal("a task of 300 ms went unseen, so the figures mean nothing")
 			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(opens), "open-ms")
-			b.ReportMetric(median(tasks), "longest-task-ms")
-			b.ReportMetric(highWater(s.Cmd.Process.Pid), "peak-MB")
-			if median(tasks) >= 200 {
-				b.Errorf("the longest task takes %.0f ms, in a page that opens in %.0f; the target is under 200", median(tasks), median(opens))
-			}
+			figure(b, "longest task", median(tasks), "ms").wantUnder(b, 200)
+			figure(b, "open", median(opens), "ms").show(b)
+			figure(b, "peak", highWater(s.Cmd.Process.Pid), "MB").show(b)
 		})
 	}
 }
@@ -165,10 +159,6 @@ func BenchmarkServeIdle(b *testing.B) {
 	for b.Loop() {
 		peak = highWater(s.Cmd.Process.Pid)
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(peak, "peak-MB")
-	b.ReportMetric(milliseconds(cpu), "idle-cpu-ms")
-	if cpu >= 10*time.Millisecond {
-		b.Errorf("%v of CPU in %v; the target is under one clock tick of 10 ms", cpu, spell)
-	}
+	figure(b, "idle CPU", millis(cpu), "ms").wantUnder(b, 10) // one clock tick
+	figure(b, "peak", peak, "MB").show(b)
 }

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -33,32 +32,33 @@ exec date +%s%N >> "$HOME/stamps"`
 // saving of work and the next worktree. The "rows" figures are the part of it
 // between one job's ended_at and the next one's started_at.
 func BenchmarkStageGap(b *testing.B) {
-	for _, files := range []int{1, 1000} {
-		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
-			p := newProject(b, sourceTree(files))
-			p.StandIn("player", "text", everyRole)
-			timedRun(p) // the first one creates the database
+	b.Run("OneFile", func(b *testing.B) { stageGapAmong(b, 1) })
+	atSizes(b, func(b *testing.B, scale int) { stageGapAmong(b, 1000*scale) })
+}
 
-			var rows []float64
-			gap := func() float64 {
-				harnessMS, rowsMS := timedRun(p)
-				rows = append(rows, rowsMS)
-				return harnessMS
-			}
-			added := 0
-			add := func() float64 {
-				added++
-				name := strconv.Itoa(added)
-				ms, _ := timed(p, "git", "worktree", "add", "--quiet", "-b", "by-hand/"+name, filepath.Join(p.Home, "by-hand", name))
-				return ms
-			}
-			c := compare(b, "ms", gap, add)
-			b.ReportMetric(median(rows), "rows-ms")
-			b.ReportMetric(median(rows)/c.floor, "rows-x-floor")
-			b.Logf("from ended_at to started_at: %.1f ms", median(rows)) // a miss prints no metrics
-			c.wantRatio(b, 1.5)
-		})
+func stageGapAmong(b *testing.B, files int) {
+	p := newProject(b, sourceTree(files))
+	p.StandIn("player", "text", everyRole)
+	timedRun(p) // the first one creates the database
+
+	var rows []float64
+	gap := func() float64 {
+		harnessMS, rowsMS := timedRun(p)
+		rows = append(rows, rowsMS)
+		return harnessMS
 	}
+	added := 0
+	add := func() float64 {
+		added++
+		name := strconv.Itoa(added)
+		ms, _ := timed(p, "git", "worktree", "add", "--quiet", "-b", "by-hand/"+name, filepath.Join(p.Home, "by-hand", name))
+		return ms
+	}
+	c := compare(b, "ms", gap, add)
+	c.wantRatio(b, 1.5)
+	byRows := figure(b, "ended to started", median(rows), "ms")
+	byRows.floor = c.floor
+	byRows.show(b)
 }
 
 // timedRun takes a run to its end, and returns its mean gap by the harnesses' clocks and by the jobs' rows.

@@ -16,10 +16,12 @@ import (
 
 // BenchmarkIdleWatcher takes the watcher's peak resident size with 2,000 tasks,
 // and the processor time that it uses in an idle spell that includes one poll.
-func BenchmarkIdleWatcher(b *testing.B) {
+func BenchmarkIdleWatcher(b *testing.B) { atSizes(b, idleWatcherAt) }
+
+func idleWatcherAt(b *testing.B, scale int) {
 	const spell = 35 * time.Second
 	var todo strings.Builder
-	for i := range 2000 {
+	for i := range 2000 * scale {
 		fmt.Fprintf(&todo, "- [ ] Task number %d <!-- id: %d -->\n", i, i)
 	}
 	p := newProject(b, map[string]string{"project-docs/todo.md": todo.String()})
@@ -39,12 +41,11 @@ func BenchmarkIdleWatcher(b *testing.B) {
 	for b.Loop() {
 		peak = max(peak, highWater(pid))
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(peak, "peak-MB")
-	b.ReportMetric(float64(cpu)/float64(time.Millisecond), "idle-cpu-ms")
-	if peak == 0 || peak >= 20 || cpu >= 10*time.Millisecond {
-		b.Errorf("%.1f MB and %v of CPU in %v; the targets are under 20 MB and under one clock tick of 10 ms", peak, cpu, spell)
+	if peak == 0 {
+		b.Fatal("the watcher has gone")
 	}
+	figure(b, "peak", peak, "MB").wantUnder(b, 20)
+	figure(b, "idle CPU", millis(cpu), "ms").wantUnder(b, 10) // one clock tick
 }
 
 // scheduled is the time that a process's threads have spent on a processor.

@@ -37,15 +37,11 @@ func (w Worktree) Save(message string, droppings []string) (Saved, error) {
 	if err != nil {
 		return Saved{}, err
 	}
-	dropped, err := w.matching(st, droppings)
-	if err != nil {
-		return Saved{}, err
-	}
 	saved := Saved{Tip: st.commit, Head: st.commit}
 	var add, remove, unstage []string
 	for _, c := range st.changes {
 		switch how := w.treatment(s, c); {
-		case dropped[c.path], how == ignoreIt:
+		case c.added && covered(droppings, c.path), how == ignoreIt:
 		case how == leaveIt:
 			saved.Left = append(saved.Left, strings.TrimSuffix(c.path, "/"))
 		case c.gone:
@@ -139,23 +135,6 @@ func (w Worktree) size(path string) int64 {
 		return info.Size()
 	}
 	return 0
-}
-
-// matching finds the untracked paths that match gitignore patterns.
-func (w Worktree) matching(st status, patterns []string) (map[string]bool, error) {
-	if len(patterns) == 0 || !slices.ContainsFunc(st.changes, func(c change) bool { return c.added }) {
-		return nil, nil
-	}
-	args := []string{"ls-files", "-z", "--others", "--ignored"}
-	for _, p := range patterns {
-		args = append(args, "--exclude="+p)
-	}
-	out, err := w.git().run(args...)
-	matches := map[string]bool{}
-	for _, path := range splitNUL(out) {
-		matches[path] = true
-	}
-	return matches, err
 }
 
 // commit makes the branch hold the index, HEAD's history, its own, and that of an unfinished merge.

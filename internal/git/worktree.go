@@ -59,8 +59,22 @@ func (w Worktree) Create(start string) error {
 	if err := add(start); err != nil {
 		return err
 	}
-	_, err := w.git().run("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+	_, err := w.git().with(w.Repo.parallelCheckout()...).run("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
 	return err
+}
+
+// largeIndex is the size of the index of some 200 files, below which a checkout is too short to share out.
+const largeIndex = 16 << 10
+
+// parallelCheckout is the setting that has git write a large tree on every core, unless the user has set it either way.
+func (r Repo) parallelCheckout() []string {
+	if index, err := os.Stat(filepath.Join(r.GitDir, "index")); err != nil || index.Size() < largeIndex {
+		return nil
+	}
+	if own, err := r.Config("checkout.workers"); err != nil || own != "" {
+		return nil
+	}
+	return []string{"checkout.workers=0"}
 }
 
 // add has git make the worktree, with no files yet.

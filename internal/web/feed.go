@@ -20,7 +20,7 @@ import (
 
 const (
 	// gather is how long after a file changes the project is read, so that a burst is read once.
-	gather = 10 * time.Millisecond
+	gather = 30 * time.Millisecond
 	// recheck is how long after that it is read once more: SQLite writes a commit just before it shows it.
 	recheck = 60 * time.Millisecond
 	// pulse is how often it is read while jobs are unfinished, since a supervisor's death changes no file.
