@@ -23,11 +23,14 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - name: Cache the pinned agent CLIs and tools
         uses: actions/cache@v4
         with:
           path: ~/.cache/synlynk
-          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('scripts/install-agents', '.ci/run', 'go.mod') }}
+          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('scripts/install-agents', 'scripts/install-temporal', '.ci/run', 'go.mod') }}
       # The sandbox and the real-CLI tests need unprivileged user namespaces, which Ubuntu restricts.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

@@ -26,12 +26,12 @@ const exitNoLoopback = 75
 // MainIsolated is Main for a package that runs real agent CLIs. Its tests run
 // in a network namespace that has only loopback. Where the system allows none
 // they still run, and Isolated tells them why.
-func MainIsolated(m testscript.TestingM) {
+func MainIsolated(m testscript.TestingM, others ...Program) {
 	if os.Getenv(envStage) == stageEntered {
 		fmt.Fprintln(os.Stderr, "prepare the network namespace:", settle(proc.Env(os.Environ()).With(envStage, stageReady)))
 		os.Exit(exitNoLoopback)
 	}
-	Main(isolator{m})
+	Main(isolator{m}, others...)
 }
 
 type isolator struct{ tests testscript.TestingM }

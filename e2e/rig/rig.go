@@ -21,9 +21,19 @@ import (
 	"github.com/synlynk/synlynk/internal/store"
 )
 
-// Main is a test package's TestMain. It makes the test binary serve as `synlynk`.
-func Main(m testscript.TestingM) {
-	testscript.Main(m, map[string]func(){"synlynk": func() { os.Exit(cli.Main()) }})
+// Program is a command that the test binary serves as, and that Tool then finds.
+type Program struct {
+	Name string
+	Main func() int
+}
+
+// Main is a test package's TestMain. It makes the test binary serve as `synlynk`, and as any others.
+func Main(m testscript.TestingM, others ...Program) {
+	commands := map[string]func(){}
+	for _, program := range append(others, Program{"synlynk", cli.Main}) {
+		commands[program.Name] = func() { os.Exit(program.Main()) }
+	}
+	testscript.Main(m, commands)
 }
 
 // tools are the only programs on a test's PATH, so no agent CLI of the developer's can be found.
