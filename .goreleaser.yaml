@@ -20,6 +20,10 @@ builds:
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/synlynk/synlynk/internal/cli/release.stamp={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+  - <<: *build
+    id: synlynk-fleet
+    main: ./cmd/synlynk-fleet
+    binary: synlynk-fleet
 
 archives:
   - id: synlynk
@@ -33,6 +37,15 @@ archives:
       - schema/*.json
       - {src: build/synlynk/man/*, dst: man}
       - {src: build/synlynk/completions/*, dst: completions}
+  - id: synlynk-fleet
+    ids: [synlynk-fleet]
+    name_template: "synlynk-fleet_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
+    wrap_in_directory: true
+    files:
+      - LICENSE
+      - README.md
+      - {src: build/synlynk-fleet/man/*, dst: man}
+      - {src: build/synlynk-fleet/completions/*, dst: completions}
 
 nfpms:
   - &package
@@ -57,6 +70,18 @@ nfpms:
       - {src: schema/*.json, dst: /usr/share/synlynk/schema/}
       - {src: docs/*.md, dst: /usr/share/doc/synlynk/}
       - {src: LICENSE, dst: /usr/share/doc/synlynk/copyright}
+  - <<: *package
+    id: synlynk-fleet
+    ids: [synlynk-fleet]
+    package_name: synlynk-fleet
+    description: Run synlynk's jobs on many machines, through Temporal
+    contents:
+      - {src: build/synlynk-fleet/man/*, dst: /usr/share/man/man1/}
+      - {src: build/synlynk-fleet/completions/synlynk-fleet.bash, dst: /usr/share/bash-completion/completions/synlynk-fleet}
+      - {src: build/synlynk-fleet/completions/synlynk-fleet.fish, dst: /usr/share/fish/vendor_completions.d/synlynk-fleet.fish}
+      - {src: build/synlynk-fleet/completions/_synlynk-fleet, dst: /usr/share/zsh/vendor-completions/_synlynk-fleet, packager: deb}
+      - {src: build/synlynk-fleet/completions/_synlynk-fleet, dst: /usr/share/zsh/site-functions/_synlynk-fleet, packager: rpm}
+      - {src: LICENSE, dst: /usr/share/doc/synlynk-fleet/copyright}
 
 checksum:
   name_template: checksums.txt

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"os"
 	"regexp"
 	"slices"
@@ -18,6 +19,9 @@ func TestDemo(t *testing.T) {
 	p := rig.New(t, nil)
 	temp := t.TempDir()
 	p.Env = p.Env.With("TMPDIR", temp)
+	onlyGit := t.TempDir()
+	p.Must(os.Symlink(filepath.Join(p.Bin, "git"), filepath.Join(onlyGit, "git")))
+	p.Env = p.Env.With("PATH", onlyGit)
 	r := p.Run("demo")
 	for _, want := range []string{"scripted", "completed", "+\tsum=$((sum + price))", "says PASS", "task_delivery_failed", "failed/stall"} {
 		if r.Code != 0 || !strings.Contains(r.Stdout+r.Stderr, want) {

@@ -38,8 +38,8 @@ type Demo struct {
 	story string
 }
 
-// Start makes the project. Of env its jobs get only PATH. A project that is
-// kept is also furnished, and trusted for the user whose environment env is.
+// Start makes the project. Of env its jobs get only PATH, and the system's tools after it.
+// A project that is kept is also furnished, and trusted for the user whose environment env is.
 func Start(env proc.Env, keep bool, warn func(string)) (*Demo, error) {
 	model, err := modeltest.Start(script)
 	if err != nil {
@@ -49,7 +49,7 @@ func Start(env proc.Env, keep bool, warn func(string)) (*Demo, error) {
 	if keep {
 		maps.Copy(content, keptFiles())
 	}
-	if d.space, err = scratch.New("demo", env, content); err == nil {
+	if d.space, err = scratch.New("demo", env.With("PATH", env.Get("PATH")+":/usr/bin:/bin"), content); err == nil {
 		d.Root = d.space.Project.Root
 		d.space.Project.Env = d.space.Project.Env.With("SYNLYNK_MINI_BASE_URL", model.URL).With("SYNLYNK_MINI_MODEL", "scripted")
 		d.jobs, err = job.Open(d.space.Project, warn)

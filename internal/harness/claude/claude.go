@@ -108,5 +108,6 @@ func scripted(modelURL string) harness.Setup {
 func guardedKeys() []string {
 	return []string{
 		"env", "hooks", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper", "proxyAuthHelper",
+		"enabledPlugins", "extraKnownMarketplaces", // a plugin brings hooks and servers of its own
 	}
 }
