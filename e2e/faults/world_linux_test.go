@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -144,22 +145,30 @@ func (w *world) reported(word string) map[string]bool {
 }
 
 // settle lets everything that is under way end, as a person would who came back and cleared the alerts.
+// A busy machine may take long over that, so it gives up only when no job has changed for a while.
 func (w *world) settle(idle <-chan struct{}) {
-	w.Until("every command, job and run has ended", func() bool {
-		w.OK("sentinel", "clear")
+	const patience = 2 * time.Minute
+	var latest int64
+	for began, changed := time.Now(), time.Now(); ; time.Sleep(max(200*time.Millisecond, time.Duration(w.pace.Load()))) {
+		quiet := false
 		select {
 		case <-idle:
-		case <-time.After(200 * time.Millisecond):
-			return false
+			quiet = len(w.ownProcesses()) == 0
+		default:
 		}
-		w.OK("jobs")
-		unfinished, err := look(w, (*store.Store).UnfinishedIDs)
-		w.Must(err)
-		if len(unfinished) > 0 || len(w.ownProcesses()) > 0 {
-			time.Sleep(200 * time.Millisecond)
-			return false
+		w.OK("sentinel", "clear")
+		if quiet && !slices.ContainsFunc(w.Jobs("jobs", "--all"), func(j store.Job) bool { return !j.Status.Final() }) {
+			return
 		}
-		w.OK("jobs") // for one that died since the last look
-		return true
-	})
+		change, err := look(w, (*store.Store).LastChange)
+		if w.Must(err); change != latest {
+			latest, changed = change, time.Now()
+		}
+		if time.Since(changed) > patience || time.Since(began) > 5*patience {
+			w.T.Errorf("these never end: %v\n%s", w.ownProcesses(), w.Run("jobs").Stdout)
+			rig.Strays(w.Dir)
+			<-idle
+			w.T.FailNow()
+		}
+	}
 }
