@@ -243,8 +243,8 @@ func TestMCPRefusesAsTheCommandLineDoes(t *testing.T) {
 	c.refuses("usage", "alerts", `{"severity":"bad"}`)
 	c.refuses("usage", "context", `{"offset":-1}`)
 	c.refuses("usage", "logs", `{}`)
-	c.refuses("unknown_job", "diff", `{"job":"job-0"}`)
-	c.refuses("unknown_job", "wait", `{"jobs":["job-0"]}`)
+	c.refuses("unknown_job", "diff", `{"job":"job-none"}`)
+	c.refuses("unknown_job", "wait", `{"jobs":["job-none"]}`)
 
 	p.Write(".synlynk/config.json", `{"verify":"true"}`)
 	c.refuses("untrusted", "dispatch", `{"agent":"worker","task":"x"}`)

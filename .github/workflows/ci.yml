@@ -30,7 +30,7 @@ jobs:
         uses: actions/cache@v4
         with:
           path: ~/.cache/synlynk
-          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('scripts/install-agents', 'scripts/install-temporal', '.ci/run', 'go.mod') }}
+          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('scripts/install-agents', 'scripts/install-tool', '.ci/run', 'go.mod') }}
       # The sandbox and the real-CLI tests need unprivileged user namespaces, which Ubuntu restricts.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

@@ -105,8 +105,8 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 		workspace remove .
 		viz --out ../report.html
 		trust --revoke
-		jobs show job-0
-		run show run-0
+		jobs show job-none
+		run show run-none
 		story show story-0
 		dispatch nobody --task x
 		dispatch cook --no-such-flag`)) {

@@ -15,7 +15,7 @@ import (
 	"github.com/synlynk/synlynk/internal/proc"
 )
 
-// release is the one that scripts/install-temporal installs.
+// release is the one that scripts/install-tool temporalio-cli installs.
 const release = "temporalio-cli-1.7.0"
 
 // Need skips the test for want of something, or fails it under SYNLYNK_REQUIRE_AGENTS=1.
@@ -34,7 +34,7 @@ func Need(t testing.TB, missing error) {
 func Temporal() (string, error) {
 	prefix := filepath.Join(proc.Env(os.Environ()).XDG("XDG_CACHE_HOME", ".cache"), "synlynk", "tools", release)
 	if _, err := os.Stat(filepath.Join(prefix, "whole")); err != nil {
-		return "", fmt.Errorf("%s is not installed; run scripts/install-temporal", release)
+		return "", fmt.Errorf("%s is not installed; run scripts/install-tool temporalio-cli", release)
 	}
 	return filepath.Join(prefix, "bin", "temporal"), nil
 }
