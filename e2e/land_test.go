@@ -54,6 +54,22 @@ func TestJobsThatPassAloneAndFailTogether(t *testing.T) {
 	wantRefusal(p, "landed", "jobs", "reconcile", second.ID)
 }
 
+func TestLandNamesHandEditsThatAreNotCommitted(t *testing.T) {
+	p := staffed(t, "a")
+	p.Settings(verifySetting("touch coverage.out"))
+	j := done(p, "touch work")
+	p.Write(j.Worktree+"/README.md", "by hand\n")
+	r := p.Run("jobs", "land", j.ID)
+	wantIn(p, r.Stderr, "edits to README.md do not land", j.Worktree, "synlynk jobs land "+j.ID+" --into main")
+	if r.Code != 0 || p.Read("README.md") == "by hand\n" {
+		t.Fatalf("the job's commits should land alone: %+v", r)
+	}
+	p.Git("-C", j.Worktree, "commit", "-qm", "By hand", "README.md")
+	if r := p.Run("jobs", "land", j.ID, "--into", "main"); strings.Contains(r.Stderr, "do not land") || p.Read("README.md") != "by hand\n" {
+		t.Errorf("following the advice should land the edit: %+v", r)
+	}
+}
+
 func TestAConflictGoesBackToTheAgent(t *testing.T) {
 	p := staffed(t, "a")
 	j := done(p, `if asked 'None may remai[n]'; then echo both >README.md; elif ! asked 'reconcil[e]'; then echo theirs >README.md; fi`)

@@ -80,6 +80,21 @@ func (w Worktree) Save(message string, droppings []string) (Saved, error) {
 	return saved, nil
 }
 
+// Unsaved lists the files that Save would commit now, and changes nothing. It does not look into submodules.
+func (w Worktree) Unsaved(droppings []string) (paths []string, err error) {
+	s, err := w.readSeal()
+	if err != nil {
+		return nil, err
+	}
+	st, err := w.git().status("all", "--ignore-submodules=all")
+	for _, c := range st.changes {
+		if dropped := c.added && covered(droppings, c.path); !dropped && w.treatment(s, c) == commitIt {
+			paths = append(paths, c.path)
+		}
+	}
+	return paths, err
+}
+
 const maxStageTries = 200
 
 // stage adds paths to the index. Git takes all or none, so after a failure the

@@ -159,7 +159,7 @@ func (l *lander) land(ctx context.Context) error {
 	} else {
 		l.ID = cmp.Or(j.ID, l.ID)
 	}
-	if err != nil {
+	if l.warnUnsaved(j); err != nil {
 		return err
 	}
 	l.job, l.Into = j, strings.TrimPrefix(cmp.Or(l.asked.Into, j.Base), "refs/heads/")
@@ -188,6 +188,19 @@ func (l *lander) land(ctx context.Context) error {
 		l.warn(fmt.Sprintf("%s has landed, but %v; land it again to put that right", j.ID, err))
 	}
 	return nil
+}
+
+// warnUnsaved names edits that were made in a job's worktree after its verdict, since only commits land.
+func (l *lander) warnUnsaved(j store.Job) {
+	tree := l.worktree(j)
+	if j.Worktree == "" || !j.Status.Final() || j.Private.Options.ReadOnly || !tree.Exists() {
+		return
+	}
+	paths, _ := tree.Unsaved(baseline(j).Droppings) // a worktree that cannot be read does not stop its branch from landing
+	if paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(j.LeftUncommitted, path) }); len(paths) > 0 {
+		l.warn(fmt.Sprintf("uncommitted edits to %s do not land; to add them, commit them in %s and run `synlynk jobs land %s --into %s`",
+			listed(paths), tree.Path, l.ID, strings.TrimPrefix(cmp.Or(l.asked.Into, j.Base), "refs/heads/")))
+	}
 }
 
 // landedBefore answers for a job that has landed. It may have landed elsewhere, been taken out again, or grown since.
