@@ -17,7 +17,6 @@ import (
 
 	"github.com/synlynk/synlynk/internal/cli/release"
 	"github.com/synlynk/synlynk/internal/job"
-	"github.com/synlynk/synlynk/internal/problem"
 	"github.com/synlynk/synlynk/internal/proc"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/ui"
@@ -62,7 +61,7 @@ func (a *app) execute(root *cobra.Command) int {
 	}
 	if err != nil && !a.started {
 		a.json = a.json || slices.Contains(os.Args, "--json") // parsing may have stopped before it
-		err = problem.Input("usage", "%s", strings.TrimSpace(err.Error())).Fix("see `%s --help`", cmd.CommandPath())
+		err = misuse(cmd, err)
 	}
 	return a.report(err)
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"bufio"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"runtime"
@@ -112,6 +114,9 @@ func (a *app) openBrowser(url string) error {
 
 func (a *app) writeReport(cmd *cobra.Command, js *job.Jobs, path string) error {
 	unwritable := func(err error) error {
+		if failed, ok := errors.AsType[*fs.PathError](err); ok { // its path is a temporary file's
+			err = fmt.Errorf("%s: %w", path, failed.Err)
+		}
 		return problem.Input("unwritable", "cannot write the report: %w", err).Fix("give --out a file in a folder that exists")
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {

@@ -70,6 +70,8 @@ func (s *Store) Job(prefix string) (Job, error) {
 	switch {
 	case err != nil:
 		return Job{}, err
+	case IsRun(prefix):
+		return Job{}, problem.Input(CodeUnknownJob, "%q names a run, and this takes a job", prefix).Fix("`synlynk run show %s` lists its jobs", prefix)
 	case len(found) == 0 || prefix == "":
 		return Job{}, problem.Input(CodeUnknownJob, "there is no job %q", prefix).Fix("`synlynk jobs --all` lists them")
 	case len(found) > 1:
