@@ -58,6 +58,22 @@ func history(p *rig.Project) (types []string) {
 	return types
 }
 
+func TestDoctorSaysWhatToDoWithNoAgent(t *testing.T) {
+	t.Parallel()
+	p := rig.New(t, nil)
+	wantIn(p, p.OK("doctor"), "synlynk doctor --agent NAME")
+	wantIn(p, p.OK("doctor", "--agent", "claude"), "npm install")
+}
+
+func TestAPlainProgramNeedsNoHelp(t *testing.T) {
+	t.Parallel()
+	p := rig.New(t, nil)
+	p.StandIn("plain", "text", "exit 2")
+	if r := p.Run("probe", "--agent", "plain"); r.Code != 0 || strings.Contains(r.Stderr, "its help") {
+		t.Errorf("%+v", r)
+	}
+}
+
 func TestAReleaseThatChangesIsNoticed(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t, nil)

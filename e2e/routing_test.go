@@ -41,6 +41,7 @@ func TestRoutingByVerbRoleRecordAndCost(t *testing.T) {
 	p.StandIn("b", "claude", obeying)
 	p.StandIn("c", "text", "receipt; echo 'Input tokens: 10'; echo 'Output tokens: 10'")
 	wantIn(p, wantRanking(p, "a b c")["claude"], "not installed")
+	wantIn(p, wantRanking(p, "a b c")["mini"], "SYNLYNK_MINI_MODEL")
 	wantIn(p, wantRanking(p, "a b", "--tools", "Read")["c"], "cannot do")
 	if status, jobs := p.Git("status", "--porcelain", "--ignored"), p.Jobs("jobs"); status != "" || len(jobs) > 0 || p.Git("branch", "--list", "dispatch/*") != "" {
 		t.Errorf("a dry run left %q and %d jobs", status, len(jobs))

@@ -68,7 +68,7 @@ func (c Checker) probe(ctx context.Context, v visit, force bool) error {
 	if ctx.Err() != nil {
 		return nil
 	}
-	if !complete {
+	if !complete && len(v.Baseline.Program) > 0 { // a plain program need have no help
 		c.Warn(r.Agent + ": not all of its help could be read, so the palette may lack entries, and none is marked as removed")
 	}
 	listed := make([]store.PaletteEntry, len(entries))

@@ -147,4 +147,7 @@ func (a *app) renderDiagnosis(d checkup.Diagnosis) {
 	if len(absent) > 0 {
 		a.out.Printf("\n%s\n", a.out.Paint(ui.Dim, "Not installed or not set up: "+strings.Join(absent, ", ")))
 	}
+	if len(absent) > 0 && len(absent) == len(d.Agents) {
+		a.out.Printf("No agent can take a job yet. `synlynk doctor --agent NAME` says what one needs.\n")
+	}
 }

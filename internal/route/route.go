@@ -115,8 +115,11 @@ func (s survey) flaw(ctx context.Context, name string) string {
 	if err != nil {
 		return plain.Line(err.Error())
 	}
-	if agent.Installed() != nil {
+	if _, err := agent.Program(); err != nil {
 		return "not installed"
+	}
+	if err := agent.Installed(); err != nil { // it is built in, and lacks a setting
+		return plain.Line(err.Error())
 	}
 	agent, record, err := agent.AsProbed(s.db)
 	switch {
