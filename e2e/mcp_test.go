@@ -245,6 +245,9 @@ func TestMCPRefusesAsTheCommandLineDoes(t *testing.T) {
 	c.refuses("usage", "logs", `{}`)
 	c.refuses("unknown_job", "diff", `{"job":"job-none"}`)
 	c.refuses("unknown_job", "wait", `{"jobs":["job-none"]}`)
+	if none := c.call("wait", `{}`); none.Completed || !none.Finished || !strings.Contains(none.Next, "its id") {
+		t.Errorf("waiting for no job is no success: %+v", none)
+	}
 
 	p.Write(".synlynk/config.json", `{"verify":"true"}`)
 	c.refuses("untrusted", "dispatch", `{"agent":"worker","task":"x"}`)

@@ -28,8 +28,8 @@ type waitInput struct {
 
 type waitOutput struct {
 	Finished  bool         `json:"finished" jsonschema:"all of them have their verdicts"`
-	Completed bool         `json:"completed" jsonschema:"all of them ended completed"`
-	Next      string       `json:"next,omitempty" jsonschema:"what to do if they have not finished"`
+	Completed bool         `json:"completed" jsonschema:"there are some, and all of them ended completed"`
+	Next      string       `json:"next,omitempty" jsonschema:"what to do if they have not finished, or there are none"`
 	Jobs      []outcome    `json:"jobs" jsonschema:"the last attempt at each, whose id differs from the one given if another job took over"`
 	Runs      []runOutcome `json:"runs,omitempty"`
 	remarks
@@ -82,6 +82,9 @@ func wait(ctx context.Context, c *call, in waitInput) (out waitOutput, err error
 		!slices.ContainsFunc(s.Runs, func(r pipeline.Report) bool { return !r.Status.Final() })
 	if !out.Finished {
 		out.Next = "Stopped waiting after " + plain.Duration(limit) + ". The jobs run on; call wait again."
+	}
+	if len(s.Jobs)+len(s.Runs) == 0 { // a job that failed before this call must not pass for completed
+		out.Completed, out.Next = false, "No job is under way. For the verdict of one that has ended, call wait with its id."
 	}
 	if len(s.Jobs) > maxReported || len(s.Runs) > maxReported {
 		c.cut("Of %s and %s, at most %d each are described; the jobs tool lists the others.",
