@@ -114,6 +114,7 @@ func TestBadRequestsAreRefusedWithACode(t *testing.T) {
 	}{
 		{400, "GET /api/v1/jobs?limit=501", "", "usage"}, {400, "GET /api/v1/jobs?cursor=-1", "", "usage"}, {400, "GET /api/v1/jobs?status=odd", "", "usage"},
 		{400, "GET /api/v1/costs?since=soon", "", "usage"}, {400, "GET /api/v1/events?after=x", "", "usage"},
+		{400, "GET /api/v1/jobs?stauts=failed", "", "usage"}, {400, "POST /api/v1/alerts/clear?code=STALL", "", "usage"},
 		{404, "GET /api/v1/nothing", "", "not_found"}, {404, "GET /api/v1/runs/run-00", "", "unknown_run"}, {404, "GET /api/v1/jobs/00/events", "", "unknown_job"},
 		{404, "POST /api/v1/jobs/00/land", "", "unknown_job"}, {405, "DELETE /api/v1/jobs", "", "wrong_method"}, {405, "GET /api/v1/alerts/clear", "", "wrong_method"},
 		{400, "POST /api/v1/jobs", `{"agent":"quick","task":"a","tsak":"b"}`, "bad_body"}, {400, "POST /api/v1/jobs", `{"agent":"quick","task":"a"}}`, "bad_body"},
@@ -125,6 +126,14 @@ func TestBadRequestsAreRefusedWithACode(t *testing.T) {
 	wantIn(t, s.Want(409, "POST /api/v1/jobs", `{"agent":"quick","task":"a"}`).Text, "STOP")
 	if jobs := p.Jobs("jobs", "--all"); len(jobs) > 0 {
 		t.Errorf("a refusal made the job %s", jobs[0].ID)
+	}
+}
+
+func TestThePlanLeavesOutTheRoadmapsComments(t *testing.T) {
+	p := staffed(t)
+	p.Write("project-docs/roadmap.md", "# Roadmap\n\n<!-- guidance -->\n\nShip it.\n")
+	if page := drive.Serve(p).Want(200, "GET /plan", "").Text; strings.Contains(page, "guidance") || !strings.Contains(page, "Ship it.") {
+		t.Error(page)
 	}
 }
 

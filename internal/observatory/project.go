@@ -10,6 +10,7 @@ import (
 	"github.com/synlynk/synlynk/internal/docs"
 	"github.com/synlynk/synlynk/internal/health"
 	"github.com/synlynk/synlynk/internal/job"
+	md "github.com/synlynk/synlynk/internal/markdown"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/route"
 	"github.com/synlynk/synlynk/internal/sentinel"
@@ -77,7 +78,8 @@ func (s Site) Plan() (Page, error) {
 		return Page{}, err
 	}
 	todo := docs.ParseTodo(project.TodoFile, file.Text)
-	v := planView{Initialized: d.Initialized(), Dir: d.Dir, Roadmap: roadmap.Text, Open: todo.In(docs.Open), Done: todo.In(docs.Done)}
+	v := planView{Initialized: d.Initialized(), Dir: d.Dir, Open: todo.In(docs.Open), Done: todo.In(docs.Done)}
+	v.Roadmap, _ = md.Comments(roadmap.Text)
 	v.Stories, _, err = backlog.List(d, backlog.Story)
 	v.More = max(len(v.Open)-maxTasks, 0)
 	v.Open, v.Done, v.Stories = v.Open[:len(v.Open)-v.More], v.Done[:min(len(v.Done), maxTasks)], v.Stories[:min(len(v.Stories), maxTasks)]

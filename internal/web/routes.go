@@ -1,9 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
+
+	"github.com/synlynk/synlynk/internal/problem"
 )
 
 // route is one operation of the API. The mux and the OpenAPI document are both made from these.
@@ -29,6 +33,22 @@ func parameters() map[string]string {
 }
 
 const apiRoot = "/api/v1"
+
+// serveStrictly refuses a parameter that the route lacks. Passed over, a misplaced one would widen what a
+// request does: `POST /alerts/clear?code=STALL` would clear every alert.
+func (r route) serveStrictly(c *call) error {
+	for name := range c.r.URL.Query() {
+		if slices.Contains(r.params, name) {
+			continue
+		}
+		refusal := problem.Input("usage", "%s %s has no parameter %q", r.method, r.path, name)
+		if r.body != nil {
+			return refusal.Fix("send its options in the body, as one JSON object")
+		}
+		return refusal.Fix("it takes %s", cmp.Or(strings.Join(r.params, ", "), "none"))
+	}
+	return r.serve(c)
+}
 
 // get is a route that answers with JSON.
 func get[Reply any](path, summary, params string, answer func(*call) (Reply, error)) route {

@@ -116,7 +116,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	var unused sync.Map // connections that have sent no request, which Shutdown would wait for
 	mux := http.NewServeMux()
 	for _, r := range s.routes() {
-		mux.Handle(r.method+" "+r.path, s.handle(r.serve))
+		mux.Handle(r.method+" "+r.path, s.handle(r.serveStrictly))
 	}
 	s.addPages(mux)
 	server := &http.Server{
