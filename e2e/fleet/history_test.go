@@ -9,13 +9,21 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/synlynk/synlynk/e2e/fleet/farm"
+	"github.com/synlynk/synlynk/internal/fleet"
 )
+
+// connect gives a connection that the caller closes. Nothing comes from the developer's own settings for Temporal.
+func connect(p *farm.Pool) *fleet.Server {
+	p.T.Helper()
+	c, err := client.NewLazyClient(client.Options{HostPort: p.Server.Address(), Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	p.Must(err)
+	return &fleet.Server{Client: c, Address: p.Server.Address(), Pool: fleet.Pool(p.Name)}
+}
 
 // history is all that the server has of a workflow.
 func history(p *farm.Pool, id string) *historypb.History {
 	p.T.Helper()
-	server, err := client.DialContext(p.T.Context(), client.Options{HostPort: p.Server.Address(), Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
-	p.Must(err)
+	server := connect(p)
 	defer server.Close()
 	whole := &historypb.History{}
 	for events := server.GetWorkflowHistory(p.T.Context(), id, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
