@@ -34,6 +34,16 @@ func wantRanking(p *rig.Project, want string, flags ...string) map[string]string
 	return why
 }
 
+func TestAMisspeltRoleIsNamed(t *testing.T) {
+	p := staffed(t, "a")
+	p.Settings(`{"roles": {"a": [" builder ", "verifyer", "Architect", "architecture", "review", "css"]}}`)
+	r := p.Run("dispatch", "--task", "x", "--dry-run")
+	wantIn(p, r.Stderr, `" builder "; did you mean "builder"`, `"verifyer"; did you mean "verifier"`)
+	if strings.Count(r.Stderr, "did you mean") != 2 {
+		t.Errorf("a sound role was named: %s", r.Stderr)
+	}
+}
+
 func TestRoutingByVerbRoleRecordAndCost(t *testing.T) {
 	p := staffed(t)
 	wantRefusal(p, "no_agent", "dispatch", "--task", "x")

@@ -63,6 +63,16 @@ func TestTasksWithOneTitleAreQueuedAndTickedOneAtATime(t *testing.T) {
 	}
 }
 
+func TestALineThatOnlyLooksLikeATaskIsNamed(t *testing.T) {
+	p := staffed(t, "a")
+	p.Write(watchedTodo, "- [ ]\u00a0Real\n- [\u00a0] Pasted\n\n-\u00a0[ ] Pasted too\n\n```\n-\u00a0[ ] An example\n```\n")
+	r := p.Run("dispatch", "--from-todo", "--dry-run")
+	wantIn(p, r.Stdout+r.Stderr, "Real", "todo.md:2: a no-break space", "todo.md:4: a no-break space")
+	if strings.Count(r.Stderr, "todo.md:1:")+strings.Count(r.Stderr, "todo.md:7:") > 0 {
+		t.Errorf("a real task or an example was named: %s", r.Stderr)
+	}
+}
+
 func TestAStoryInTheTodoListIsLinkedAndClosed(t *testing.T) {
 	p := staffed(t, "a")
 	p.OK("init")

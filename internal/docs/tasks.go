@@ -3,6 +3,7 @@
 package docs
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,8 +46,23 @@ type Todo struct {
 func ParseTodo(file, text string) Todo {
 	blocks := markdown.Parse(text)
 	t := Todo{text: text, Flaws: markdown.Conflicts(file, text, blocks)}
+	t.Flaws = append(t.Flaws, lookalikes(file, text, blocks)...)
 	t.collect(blocks, 0)
 	return t
+}
+
+// lookalikes finds lines that look like a task and are none, because of a no-break space, as pasted text often has.
+func lookalikes(file, text string, blocks []markdown.Block) (flaws []markdown.Flaw) {
+	if !strings.Contains(text, "\u00a0") {
+		return nil
+	}
+	opening := regexp.MustCompile(`(?m)^[ \t\x{a0}]*(?:[-*+]|\d+[.)])[ \t\x{a0}]+\[[ xX\x{a0}]\]`)
+	for _, at := range opening.FindAllStringIndex(text, -1) {
+		if strings.Contains(text[at[0]:at[1]], "\u00a0") && !markdown.InCode(blocks, at[0]) {
+			flaws = append(flaws, markdown.FlawAt(file, text, at[0], "a no-break space before or in its box makes this no task; type a plain space there"))
+		}
+	}
+	return flaws
 }
 
 func (t *Todo) collect(blocks []markdown.Block, depth int) {

@@ -3,10 +3,12 @@ package project
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/synlynk/synlynk/internal/problem"
@@ -133,7 +135,20 @@ func (p Project) Settings() (Settings, error) {
 		}
 		s.Warnings = append(s.Warnings, f.typos(json.RawMessage(f.Text), reflect.TypeFor[Settings]())...)
 	}
+	s.Warnings = append(s.Warnings, s.misspeltRoles()...)
 	return s, nil
+}
+
+// misspeltRoles warns of near misses. Any word may be a role of the user's own, so a slip would quietly take the real one away.
+func (s Settings) misspeltRoles() (warnings []string) {
+	for _, agent := range slices.Sorted(maps.Keys(s.Roles)) {
+		for _, role := range s.Roles[agent] {
+			if meant := Nearest(role, []string{"architect", "builder", "verifier"}); meant != "" && !strings.EqualFold(role, meant) {
+				warnings = append(warnings, fmt.Sprintf(`the setting "roles" gives %q the role %q; did you mean %q?`, agent, role, meant))
+			}
+		}
+	}
+	return warnings
 }
 
 // invalid names the first value that is out of range, and its range.
