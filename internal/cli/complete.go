@@ -88,7 +88,7 @@ func (a *app) flagCompletions() map[string]cobra.CompletionFunc {
 		"--context-mode":    flagValue(oneOf(briefing.None, briefing.Task, briefing.Full)),
 		"context --mode":    flagValue(oneOf(briefing.Task, briefing.Full)),
 		"init --mode":       flagValue(oneOf("solo", "team")),
-		"--by":              flagValue(oneOf(cost.ByDay, cost.ByAgent, cost.ByModel, cost.ByStory)),
+		"--by":              flagValue(oneOf(cost.ByDay, cost.ByAgent, cost.ByModel, cost.ByStory, cost.ByWorker)),
 		"--severity":        flagValue(oneOf(sentinel.Critical, sentinel.Warn, sentinel.Info)),
 		"--code":            flagValue(oneOf(sentinel.Codes()...)),
 		"--type":            flagValue(oneOf(store.EventCheckpoint, store.EventDispatch, store.EventJob, store.EventExec, store.EventLand)),

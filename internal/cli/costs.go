@@ -24,11 +24,11 @@ func (a *app) costsCommand() *cobra.Command {
 	var asCSV bool
 	cmd := &cobra.Command{
 		Use:     "costs",
-		Short:   "Show spend by day, agent, model or story",
+		Short:   "Show spend by day, agent, model, story or worker",
 		Example: "  synlynk costs --by agent --since 2026-12-01\n  synlynk costs --csv > costs.csv",
 		Args:    cobra.NoArgs,
 		RunE: a.withDocs(func(d project.Docs, cmd *cobra.Command, _ []string) error {
-			if err := problem.OneOf("--by", by, cost.ByDay, cost.ByAgent, cost.ByModel, cost.ByStory); err != nil {
+			if err := problem.OneOf("--by", by, cost.ByDay, cost.ByAgent, cost.ByModel, cost.ByStory, cost.ByWorker); err != nil {
 				return err
 			}
 			from, err := markdown.FindDate(since)
@@ -47,7 +47,7 @@ func (a *app) costsCommand() *cobra.Command {
 		}),
 	}
 	f := cmd.Flags()
-	f.StringVar((*string)(&by), "by", string(cost.ByDay), "group by `KEY`: day, agent, model or story")
+	f.StringVar((*string)(&by), "by", string(cost.ByDay), "group by `KEY`: day, agent, model, story or worker")
 	f.StringVar(&since, "since", "", "only spend from this `DATE` on")
 	f.BoolVar(&asCSV, "csv", false, "print the groups as CSV")
 	cmd.AddCommand(a.addCostCommand())

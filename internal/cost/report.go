@@ -3,6 +3,7 @@ package cost
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/synlynk/synlynk/internal/usage"
@@ -13,13 +14,32 @@ type Grouping string
 
 // The groupings.
 const (
-	ByDay   Grouping = "day"
-	ByAgent Grouping = "agent"
-	ByModel Grouping = "model"
-	ByStory Grouping = "story"
+	ByDay    Grouping = "day"
+	ByAgent  Grouping = "agent"
+	ByModel  Grouping = "model"
+	ByStory  Grouping = "story"
+	ByWorker Grouping = "worker"
 )
 
-// Group is the spend that shares a day, an agent, a model or a story. Rows that name none have an empty key.
+const workerMark = "(on worker "
+
+// OnWorker begins a row's note with the fleet's worker that it was spent on, if any, so that everyone who has the ledger can group by it.
+func OnWorker(worker, note string) string {
+	if worker == "" {
+		return note
+	}
+	return workerMark + worker + ") " + note
+}
+
+func workerOf(note string) string {
+	rest, marked := strings.CutPrefix(note, workerMark)
+	if worker, _, closed := strings.Cut(rest, ")"); marked && closed {
+		return worker
+	}
+	return ""
+}
+
+// Group is the spend that shares a day, an agent, a model, a story or a worker. Rows that name none have an empty key.
 type Group struct {
 	Key      string       `json:"key"`
 	USD      float64      `json:"cost_usd"`
@@ -46,6 +66,8 @@ func (by Grouping) key(e Entry) string {
 		return e.Model
 	case by == ByStory:
 		return e.Story
+	case by == ByWorker:
+		return workerOf(e.Note)
 	case e.Time.IsZero():
 		return ""
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/synlynk/synlynk/internal/alarm"
+	"github.com/synlynk/synlynk/internal/cost"
 	"github.com/synlynk/synlynk/internal/plain"
 	"github.com/synlynk/synlynk/internal/secret"
 	"github.com/synlynk/synlynk/internal/sentinel"
@@ -68,13 +69,20 @@ func (js *Jobs) commitVerdict(j store.Job) error {
 	return js.store.Atomically(func(tx *store.Store) error { return js.putVerdict(tx, j) })
 }
 
+// paid reports whether a harness can have run for a job.
+func paid(j store.Job) bool { return j.Private.Start != nil && j.Private.Purpose != store.ForVerify }
+
+func (js *Jobs) spendOf(j store.Job, user string) store.Spend {
+	return store.Spend{
+		ID: j.ID, Time: *j.EndedAt, Kind: store.EventJob, User: user, Agent: j.Agent, Model: j.Model, Story: j.StoryID,
+		Tokens: j.Usage, USD: j.CostUSD, Source: j.CostSource, Note: cost.OnWorker(j.Worker, note(j, js.project.Env)),
+	}
+}
+
 func (js *Jobs) putVerdict(tx *store.Store, j store.Job) error {
 	user := js.project.User()
-	if j.Private.Start != nil && j.Private.Purpose != store.ForVerify { // else no harness can have run
-		if err := tx.PutSpend(store.Spend{
-			ID: j.ID, Time: *j.EndedAt, Kind: store.EventJob, User: user, Agent: j.Agent, Model: j.Model, Story: j.StoryID,
-			Tokens: j.Usage, USD: j.CostUSD, Source: j.CostSource, Note: note(j, js.project.Env),
-		}); err != nil {
+	if paid(j) {
+		if err := tx.PutSpend(js.spendOf(j, user)); err != nil {
 			return err
 		}
 	}

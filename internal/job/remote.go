@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/alarm"
@@ -167,6 +168,28 @@ func (js *Jobs) Adopt(j store.Job, events string) (adopted bool, err error) {
 		js.announce(j)
 	}
 	return adopted, err
+}
+
+// Charge records the spend of jobs that have ended on other machines, ahead of their rows. Adopt does not count it again.
+func (js *Jobs) Charge(jobs []store.Job) error {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j store.Job) bool {
+		_, known, _ := js.store.SpendByID(j.ID) // a failing database shows when it is written
+		return known || j.EndedAt == nil || !paid(j)
+	})
+	if len(jobs) == 0 {
+		return nil
+	}
+	user := js.project.User()
+	for _, j := range jobs {
+		if err := js.store.PutSpend(js.spendOf(j, user)); err != nil {
+			return err
+		}
+	}
+	d, err := js.project.Docs()
+	if err == nil {
+		js.alarm().Settle(d, js.store)
+	}
+	return err
 }
 
 // relayed reads the log of an adopted job, which its worker has decoded already.
