@@ -151,7 +151,7 @@ func (l *liveLog) add(st submit.Standing) {
 	}
 	unseen := st.Events - l.shown[st.Job.ID]
 	if gap := unseen - len(st.Tail); gap > 0 {
-		l.write(harness.Event{Kind: harness.Note, Text: fmt.Sprintf("%s are not shown until the job has ended", plain.Count(gap, "event"))})
+		l.write(harness.Event{Kind: harness.Note, Text: fmt.Sprintf("%s left out; once the job has ended, `synlynk-fleet logs %s` shows all", plain.Count(gap, "event"), st.Job.ID)})
 	}
 	for _, e := range st.Tail[len(st.Tail)-min(max(unseen, 0), len(st.Tail)):] {
 		l.write(e)

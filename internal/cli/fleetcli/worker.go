@@ -32,7 +32,7 @@ SIGTERM or Ctrl-C lets running jobs finish. A second one stops them, and other w
 			drain, abort, stop := twoSignals(cmd.Context())
 			defer stop()
 			o.Project, o.Log = p, a.logger(slog.LevelInfo)
-			server, err := fleet.Connect(drain, a.settings, a.logger(slog.LevelWarn))
+			server, err := fleet.Connect(drain, a.settings, slog.New(quiet{a.logger(slog.LevelWarn).Handler()}))
 			if err != nil {
 				return err
 			}

@@ -62,7 +62,12 @@ func (w *Worker) attempt(activityCtx context.Context, t fleet.Ticket) (fleet.Rep
 	w.Log.Info("started", "job", j.ID, "agent", j.Agent, "repo", m.name)
 	line, err := m.see(ctx, j, beat)
 	if err != nil {
-		return fleet.Report{}, errors.New(secret.Text(err.Error(), w.Project.Env))
+		// As an error of the activity it would lose the spend.
+		j = beat.latest().Job
+		j.Status, j.Reason, j.EndedAt = store.Failed, "error", new(time.Now())
+		j.Detail = fmt.Sprintf("Worker %s lost track of it (%s); see that worker's log.", w.Name, plain.Cut(plain.Line(secret.Text(err.Error(), w.masks(t.Agent))), 400))
+		w.Log.Error("lost track", "job", j.ID, "error", err)
+		return fleet.Report{Attempts: []fleet.Attempt{{Job: j, Ran: true}}}, nil
 	}
 	w.heed(m, line[len(line)-1])
 	report := fleet.Report{Attempts: m.deliver(line, t, context.Cause(ctx))}
@@ -74,7 +79,7 @@ func (w *Worker) attempt(activityCtx context.Context, t fleet.Ticket) (fleet.Rep
 // decline says why nothing was begun, with the fix.
 func (w *Worker) decline(t fleet.Ticket, err error) fleet.Report {
 	p := problem.Of(err)
-	why := secret.Text(strings.TrimSuffix(fmt.Sprintf("Worker %s could not begin it: %s; %s", w.Name, plain.Cut(plain.Line(p.Message), 600), p.Hint), "; ")+".", w.Project.Env)
+	why := secret.Text(strings.TrimSuffix(fmt.Sprintf("Worker %s could not begin it: %s; %s", w.Name, plain.Cut(plain.Line(p.Message), 600), p.Hint), "; ")+".", w.masks(t.Agent))
 	w.Log.Warn("declined", "job", t.JobID, "why", why)
 	if p.Code == "preflight_failed" {
 		w.roster.bench(t.Agent, absence{why: p.Message, until: time.Now().Add(preflightPause)})

@@ -149,22 +149,29 @@ func (l *logEnd) text(worker string) string {
 	return strings.TrimPrefix(string(bytes.Join(l.lines, []byte("\n")))+"\n", "\n")
 }
 
-// tidy removes the worktree and the branch of work that is on the remote, unless the worktree holds some that is in no commit.
+// tidy removes the worktree and the branch of work that is on the remote, unless they hold more than was pushed.
 func (m *mirror) tidy(line []store.Job) {
 	last := line[len(line)-1]
-	if len(last.LeftUncommitted) > 0 {
-		m.Log.Warn("some files could not be committed, and stay here", "job", last.ID, "worktree", last.Worktree)
-	}
 	for _, j := range line {
 		_, err := m.jobs.Store().UpdateJob(j.ID, func(j *store.Job) { j.LandedAt = new(time.Now()) })
 		if err := errors.Join(err, m.repo().DropRef(fleet.RecordRef(j.ID))); err != nil {
 			m.warn(err.Error())
 		}
 	}
-	if len(last.LeftUncommitted) == 0 {
-		if _, err := m.jobs.Fork(m.warn).Clean([]string{last.ID}, 0, true); err != nil {
-			m.warn(err.Error())
-		}
+	jobs := m.jobs.Fork(m.warn)
+	// Without force, the worktree goes only once all that it holds is on the branch, which stays.
+	done, err := jobs.Clean([]string{last.ID}, 0, false)
+	if err != nil {
+		m.warn(err.Error())
+		return
+	}
+	if len(done) == 0 || done[0].BranchRemoved {
+		return
+	}
+	if tip, err := m.repo().Tip(last.Branch); err != nil || tip != last.Private.Tip || !done[0].WorktreeRemoved {
+		m.Log.Warn("some work was not pushed, and stays here", "job", last.ID, "mirror", m.root, "branch", last.Branch, "why", done[0].Detail)
+	} else if _, err := jobs.Clean([]string{last.ID}, 0, true); err != nil {
+		m.warn(err.Error())
 	}
 }
 

@@ -19,6 +19,7 @@ const (
 	quotaPause     = 15 * time.Minute
 	authPause      = 5 * time.Minute
 	preflightPause = time.Minute
+	pollPause      = 5 * time.Second
 	probePause     = 5 * time.Minute
 )
 

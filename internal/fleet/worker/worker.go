@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,14 +46,16 @@ type Worker struct {
 	mirrors map[string]*mirror // by the repository's name
 	slots   *slots
 	roster  roster
+	// withheld is the variables that jobs do not get. A job could still find one, so they are masked too.
+	withheld proc.Env
 	// abort ends when jobs are to be stopped, and not waited for.
 	abort context.Context
 }
 
 // New claims a folder of state, and probes the agents. It polls nothing until Run.
 func New(ctx context.Context, server *fleet.Server, o Options) (*Worker, error) {
-	o.Project.Env = withoutTemporal(o.Project.Env)
 	w := &Worker{Options: o, server: server, mirrors: map[string]*mirror{}, slots: newSlots(o.Slots)}
+	w.Project.Env, w.withheld = splitTemporal(o.Project.Env)
 	addresses, err := w.addresses()
 	if err == nil {
 		err = w.claim()
@@ -79,9 +80,16 @@ func New(ctx context.Context, server *fleet.Server, o Options) (*Worker, error) 
 	return w, nil
 }
 
-// withoutTemporal keeps the worker's own credentials for the server from its jobs.
-func withoutTemporal(env proc.Env) proc.Env {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, "TEMPORAL_") })
+// splitTemporal parts the worker's own credentials for the server from what its jobs get.
+func splitTemporal(env proc.Env) (jobs, own proc.Env) {
+	for _, entry := range env {
+		if strings.HasPrefix(entry, "TEMPORAL_") {
+			own = append(own, entry)
+		} else {
+			jobs = append(jobs, entry)
+		}
+	}
+	return jobs, own
 }
 
 func (w *Worker) addresses() ([]string, error) {
@@ -182,9 +190,14 @@ func (w *Worker) Run(drain, abort context.Context) error {
 		for _, agent := range w.Agents {
 			switch why := w.roster.benched(agent); {
 			case why == "" && polling[agent] == nil:
-				if polling[agent], err = w.poll(agent, onFatal); err == nil {
-					w.Log.Info("polling", "agent", agent, "queue", w.server.Pool.AgentQueue(agent))
+				poller, failure := w.poll(agent, onFatal)
+				if failure != nil { // the server may be away just as an agent comes back
+					w.Log.Warn("not polling", "agent", agent, "why", failure)
+					w.roster.bench(agent, absence{why: "its queue cannot be polled", until: time.Now().Add(pollPause)})
+					continue
 				}
+				polling[agent] = poller
+				w.Log.Info("polling", "agent", agent, "queue", w.server.Pool.AgentQueue(agent))
 			case why != "" && polling[agent] != nil:
 				w.Log.Warn("not polling", "agent", agent, "why", why)
 				stop(agent)

@@ -1,0 +1,43 @@
+package worker
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/synlynk/synlynk/internal/harness"
+	"github.com/synlynk/synlynk/internal/proc"
+	"github.com/synlynk/synlynk/internal/project"
+)
+
+func TestMasker(t *testing.T) {
+	piece := func(text string) harness.Event { return harness.Event{Kind: harness.Text, Text: text, Delta: true} }
+	stderr := func(text string) harness.Event { return harness.Event{Kind: harness.Stderr, Text: text} }
+	w := &Worker{Options: Options{Project: project.Project{Root: t.TempDir()}}}
+	w.Project.Env, w.withheld = splitTemporal(proc.Env{
+		"HOME=" + t.TempDir(), "MY_TOKEN=opensesame", "TEMPORAL_API_KEY=abracadabra", "MY_SECRET=first-half\nsecond-half",
+	})
+	const begin = "-----BEGIN " + "PRIVATE KEY-----"
+	for name, c := range map[string]struct {
+		events []harness.Event
+		want   string
+	}{
+		"in pieces":               {[]harness.Event{piece("a open"), piece("sesame\nb opense"), piece("same")}, "a ***\n|b ***|"},
+		"pieces around others":    {[]harness.Event{piece("open"), stderr("oh"), {Kind: harness.Usage}, piece("sesame")}, "oh||***|"},
+		"text before a tool call": {[]harness.Event{piece("look"), {Kind: harness.ToolCall, Text: "echo opensesame"}}, "look|echo ***|"},
+		"the server's key":        {[]harness.Event{stderr("abracadabra")}, "***|"},
+		"a value of two lines":    {[]harness.Event{piece("first-half\n"), piece("second-half\n")}, "***\n|***\n|"},
+		"a private key": {
+			[]harness.Event{piece(begin + "\n"), piece("TUlJRXZn\n"), stderr("oh"), piece("QUJD==\n"), piece("-----END PRIVATE KEY-----\n"), piece("done\n")}, "***|oh|done\n|",
+		},
+		"a private key with no end": {[]harness.Event{stderr(begin), stderr("TUlJRXZn"), stderr("and so on"), stderr("done")}, "***|and so on|done|"},
+	} {
+		var got strings.Builder
+		m := masker{env: w.masks("any"), emit: func(e harness.Event) { got.WriteString(e.Text + "|") }}
+		for _, e := range c.events {
+			m.add(e)
+		}
+		if m.flush(); got.String() != c.want {
+			t.Errorf("%s: got %q, want %q", name, got.String(), c.want)
+		}
+	}
+}
