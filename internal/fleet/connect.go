@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,9 +56,9 @@ func Connect(ctx context.Context, s Settings, logger *slog.Logger) (*Server, err
 	if server.Client, err = client.DialContext(ctx, options); err != nil {
 		return nil, server.Explain(err)
 	}
-	if _, err := server.Workers(ctx); err != nil {
+	if _, err := server.DescribeTaskQueue(ctx, s.Pool.WorkflowQueue(), enumspb.TASK_QUEUE_TYPE_WORKFLOW); err != nil {
 		server.Close()
-		return nil, err
+		return nil, server.Explain(err)
 	}
 	return server, nil
 }
@@ -114,11 +115,26 @@ func (s *Server) Workers(ctx context.Context) (map[string][]string, error) {
 		return nil, s.Explain(err)
 	}
 	workers := map[string][]string{}
-	for _, poller := range queue.GetPollers() {
-		if worker, agents := ParseIdentity(poller.GetIdentity()); time.Since(poller.GetLastAccessTime().AsTime()) < stalePoller {
-			for _, agent := range agents {
+	add := func(identity string, polled time.Time) {
+		worker, agents := ParseIdentity(identity)
+		for _, agent := range agents {
+			if time.Since(polled) < stalePoller && !slices.Contains(workers[agent], worker) {
 				workers[agent] = append(workers[agent], worker)
 			}
+		}
+	}
+	for _, poller := range queue.GetPollers() {
+		add(poller.GetIdentity(), poller.GetLastAccessTime().AsTime())
+	}
+	// That answer is fresh, but covers only the first of the queue's partitions. This one covers
+	// them all, though it may be some seconds old, and a server that does not give it is no error.
+	//nolint:staticcheck // no other call lists the pollers of every partition
+	whole, _ := s.DescribeTaskQueueEnhanced(ctx, client.DescribeTaskQueueEnhancedOptions{
+		TaskQueue: s.Pool.WorkflowQueue(), TaskQueueTypes: []client.TaskQueueType{client.TaskQueueTypeWorkflow}, ReportPollers: true,
+	})
+	for _, version := range whole.VersionsInfo { //nolint:staticcheck // likewise
+		for _, poller := range version.TypesInfo[client.TaskQueueTypeWorkflow].Pollers {
+			add(poller.Identity, poller.LastAccessTime)
 		}
 	}
 	return workers, nil

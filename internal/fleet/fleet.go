@@ -41,8 +41,16 @@ func (p Pool) WorkflowQueue() string { return string(p) }
 // AgentQueue is the task queue of one agent's attempts.
 func (p Pool) AgentQueue(agent string) string { return string(p) + "." + agent }
 
-// MaxInline is the longest task that an order holds itself.
-const MaxInline = 8 << 10
+// Each offer writes the order and the attempts so far to the workflow's history, which Temporal ends at 50 MB.
+const (
+	// MaxInline is the longest task that an order holds itself, and MaxOrder the most that all of it may take, both as JSON.
+	MaxInline = 8 << 10
+	MaxOrder  = 24 << 10
+	// MaxAttempts bounds an order's attempts, whatever the settings allow.
+	MaxAttempts = 10
+	// MaxTimeout bounds a job's time limit, so that its activity's does not overflow.
+	MaxTimeout = 365 * 24 * time.Hour
+)
 
 // Order asks for a job. It holds no credential, and names its repository without one.
 type Order struct {
@@ -190,8 +198,14 @@ func IsName(text string) bool { return nameForm.MatchString(text) && !strings.Co
 // A relative path is taken from dir.
 func RepoName(address, dir string) string {
 	host, where := "", address
-	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
-		host, where = u.Hostname(), u.Path
+	if scheme, rest, isURL := strings.Cut(address, "://"); isURL {
+		u, err := url.Parse(address)
+		if err != nil { // as when a password is not escaped
+			u, err = url.Parse(scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:])
+		}
+		if where = "unreadable"; err == nil {
+			host, where = u.Hostname(), u.Path
+		}
 	} else if before, after, scp := strings.Cut(address, ":"); scp && !strings.Contains(before, "/") {
 		host, where = before[strings.LastIndexByte(before, '@')+1:], after
 	} else if !path.IsAbs(address) {

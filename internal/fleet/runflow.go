@@ -50,7 +50,7 @@ func RunTrio(ctx workflow.Context, run RunOrder) (RunState, error) {
 			}
 			done.Attempts = []Attempt{{Job: ended}}
 		}
-		stages, outcomes = append(stages, done.Attempts[len(done.Attempts)-1]), append(outcomes, done.outcome(step.Role))
+		stages, outcomes = append(stages, done.Attempts[len(done.Attempts)-1]), append(outcomes, done.Outcome(step.Role))
 	}
 }
 
@@ -75,8 +75,8 @@ func (run RunOrder) stage(step trio.Step, stages []Attempt) Order {
 	return order
 }
 
-// outcome is what a finished order means in a role. Only its worker saw the whole answer, so it has said.
-func (s JobState) outcome(role trio.Role) trio.Outcome {
+// Outcome is what a finished order means in a role. Only its worker saw the whole answer, so it has said.
+func (s JobState) Outcome(role trio.Role) trio.Outcome {
 	last := s.Attempts[len(s.Attempts)-1]
 	o := cmp.Or(last.Outcome, trio.Read(role, trio.Job{ID: last.Job.ID, Status: string(last.Job.Status), Reason: last.Job.Reason, Detail: last.Job.Detail}, 0))
 	o.CostUSD = 0

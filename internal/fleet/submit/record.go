@@ -40,6 +40,11 @@ func (d Desk) record(ctx context.Context, ended []Standing) error {
 }
 
 func (d Desk) recordOrder(ctx context.Context, st Standing) error {
+	if st.forgotten {
+		if err := d.retrace(ctx, &st); err != nil {
+			return err
+		}
+	}
 	s := st.slip
 	var rows []store.Job
 	var logs []string
@@ -87,6 +92,8 @@ func (d Desk) recordOrder(ctx context.Context, st Standing) error {
 		if _, err := d.Jobs.Adopt(j, logs[i]); err != nil {
 			return err
 		}
+	}
+	for _, j := range rows { // only now, since an order that the server has forgotten is read from all of them
 		if err := d.repo().DropRef(fleet.RecordRef(j.ID)); err != nil {
 			d.Warn(err.Error())
 		}

@@ -55,6 +55,23 @@ func (d Desk) cast(ctx context.Context, named map[trio.Role]string) (map[trio.Ro
 	return cast, nil
 }
 
+// retrace finds the stages and the end of a run that the server has forgotten, from the records on the remote.
+func (d Desk) retrace(ctx context.Context, st *Standing) error {
+	var outcomes []trio.Outcome
+	for {
+		step := trio.Next(st.slip.Run.Limits, outcomes)
+		if st.run.End = step.End; step.Role == "" {
+			return nil
+		}
+		stage := sighted{slip: st.slip.stageSlip(len(outcomes)+1, step.Role)}
+		attempts, err := d.fetch(ctx, stage)
+		if err != nil || !attempts[len(attempts)-1].Recorded {
+			return err
+		}
+		st.orders, outcomes = append(st.orders, stage), append(outcomes, fleet.JobState{Attempts: attempts}.Outcome(step.Role))
+	}
+}
+
 // stageSlip is the slip that a run's nth stage would have as an order of its own.
 func (s slip) stageSlip(n int, role trio.Role) slip {
 	stage := s

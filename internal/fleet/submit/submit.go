@@ -19,6 +19,7 @@ import (
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/synlynk/synlynk/internal/fleet"
@@ -109,6 +110,11 @@ func (d Desk) draft(ctx context.Context, r job.Request, agents ...string) (slip,
 	if r.Resume != "" {
 		return slip{}, problem.Input("usage", "a session stays on its machine, so the fleet cannot resume one").Fix("dispatch with --base and that job's branch")
 	}
+	if !r.DryRun {
+		if err := d.countSpend(ctx); err != nil {
+			return slip{}, err
+		}
+	}
 	after, err := d.dependencies(&r)
 	if err != nil {
 		return slip{}, err
@@ -129,9 +135,29 @@ func (d Desk) draft(ctx context.Context, r job.Request, agents ...string) (slip,
 	j.Branch = fleet.Branch(j.Agent, j.ID)
 	s := slip{Job: j, Options: r.Options, Remote: d.Remote, Server: d.serverName(), Order: fleet.Order{
 		ID: j.ID, Agent: j.Agent, Repo: fleet.RepoName(address, d.Jobs.Project().Root), Task: j.Task, Base: j.Base, BaseSHA: j.BaseSHA,
-		Options: draft.Options, After: after, MaxAttempts: draft.MaxAttempts, LostAfter: cmp.Or(d.LostAfter, DefaultLostAfter),
+		Options: draft.Options, After: after, MaxAttempts: min(draft.MaxAttempts, fleet.MaxAttempts), LostAfter: cmp.Or(d.LostAfter, DefaultLostAfter),
 	}}
+	s.Order.Options.Timeout = min(s.Order.Options.Timeout, fleet.MaxTimeout)
+	bare := s.Order
+	if bare.Task = ""; encodedSize(bare) > fleet.MaxOrder-fleet.MaxInline {
+		return slip{}, problem.Input("too_long", "the verify command and the other options take more than %d KiB", (fleet.MaxOrder-fleet.MaxInline)>>10).
+			Fix("put a long command in a script, and push that")
+	}
 	return s, nil
+}
+
+func encodedSize[T string | fleet.Order](v T) int {
+	text, _ := json.Marshal(v) // what cannot be encoded fails when its slip is saved
+	return len(text)
+}
+
+// countSpend records what the fleet has spent so far, where a budget could refuse the next order for it.
+func (d Desk) countSpend(ctx context.Context) error {
+	settings, err := d.Jobs.Project().Settings()
+	if err == nil && settings.Budget.Enforce {
+		_, err = d.Collect(ctx)
+	}
+	return err
 }
 
 // workerGrace is how long a worker that is just starting is waited for.
@@ -257,7 +283,7 @@ func (d Desk) FromTodo(ctx context.Context, template job.Request) ([]job.Queuing
 // send pushes a long task, files the slip and starts the workflow.
 func (d Desk) send(ctx context.Context, s slip) error {
 	id := s.Order.ID
-	if len(s.Order.Task) > fleet.MaxInline {
+	if encodedSize(s.Order.Task) > fleet.MaxInline {
 		ref := fleet.TaskRef(id)
 		err := d.repo().Pack(ref, map[string]string{fleet.TaskFile: s.Order.Task})
 		if err == nil {
@@ -284,6 +310,9 @@ func (d Desk) send(ctx context.Context, s slip) error {
 		_, err = d.Server.ExecuteWorkflow(ctx, options, fleet.RunWorkflow, s.Run)
 	} else {
 		_, err = d.Server.ExecuteWorkflow(ctx, options, fleet.JobWorkflow, s.Order)
+	}
+	if _, taken := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); taken { // the slip would bring a stranger's results home
+		return cmp.Or[error](os.Remove(d.slipFile(id)), problem.Refusal("id_taken", "by chance another order has the id %s", id).Fix("send it again"))
 	}
 	if err != nil {
 		return fmt.Errorf("%s may or may not have reached the fleet, which `synlynk-fleet jobs` will tell: %w", id, d.Server.Explain(err))

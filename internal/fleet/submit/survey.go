@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/synlynk/synlynk/internal/fleet"
@@ -25,6 +26,8 @@ type Standing struct {
 	slip   slip
 	orders []sighted // itself, or a run's stages
 	run    fleet.RunState
+	// forgotten marks a run that the server does not have, as after its retention.
+	forgotten bool
 }
 
 // sighted is one job's workflow.
@@ -45,7 +48,7 @@ func (d Desk) look(ctx context.Context, s slip) (st Standing, err error) {
 		if err != nil {
 			return st, err
 		}
-		st.run, st.Closed, found, slips = seen.State, seen.Closed, seen.Found, nil
+		st.run, st.Closed, st.forgotten, found, slips = seen.State, seen.Closed, !seen.Found, seen.Found, nil
 		st.Job = s.stageSlip(1, "architect").Job
 		for i, role := range seen.State.Roles {
 			slips = append(slips, s.stageSlip(i+1, role))
@@ -76,6 +79,19 @@ func (d Desk) look(ctx context.Context, s slip) (st Standing, err error) {
 	return st, nil
 }
 
+// onThisMachine follows a worker's advice to retry, which does not use the fleet.
+const onThisMachine = " (on this machine, not the fleet)"
+
+// ended lists the attempts of an open order that have their verdicts.
+func (st Standing) ended() (rows []store.Job) {
+	for _, order := range st.orders {
+		for _, a := range order.State.Attempts {
+			rows = append(rows, order.slip.rowOf(a))
+		}
+	}
+	return rows
+}
+
 // rowOf is an attempt's row in this project. What could run a command or name a file here comes from the slip, never from the worker.
 func (s slip) rowOf(a fleet.Attempt) store.Job {
 	j, own := a.Job, s.Job
@@ -89,6 +105,8 @@ func (s slip) rowOf(a fleet.Attempt) store.Job {
 	j.Model, j.CostSource, j.Attempt = cmp.Or(j.Model, "unknown"), cmp.Or(j.CostSource, own.CostSource), max(j.Attempt, 1)
 	j.FilesChanged, j.LeftUncommitted, j.CostUSD = []string{}, append([]string{}, j.LeftUncommitted...), max(j.CostUSD, 0)
 	j.Private.Fleet, j.Private.Purpose, j.CreatedAt = true, a.Purpose, own.CreatedAt
+	retry := "`synlynk jobs retry " + j.ID + "`"
+	j.Detail = strings.Replace(j.Detail, retry, retry+onThisMachine, 1)
 	if j.Private.Tip = j.BaseSHA; fleet.IsCommit(a.Tip) {
 		j.Private.Tip = a.Tip
 	}
@@ -146,6 +164,9 @@ func (d Desk) collect(ctx context.Context, slips []slip) ([]Standing, error) {
 			closed = append(closed, st)
 		default:
 			open = append(open, st)
+			if err := d.Jobs.Charge(st.ended()); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if err := d.record(ctx, closed); err != nil {
