@@ -1,8 +1,8 @@
 package e2e
 
 import (
-	"path/filepath"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"

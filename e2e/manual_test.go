@@ -137,7 +137,9 @@ func (r *reader) interrupt(command string) {
 func (r *reader) compare(shown []string) {
 	r.T.Helper()
 	varying := regexp.MustCompile(`\b([0-9a-f]{7,}|[0-9.]+m?s)\b`)
-	steady := func(text string) string { return strings.Join(strings.Fields(varying.ReplaceAllString(text, "#")), " ") }
+	steady := func(text string) string {
+		return strings.Join(strings.Fields(varying.ReplaceAllString(text, "#")), " ")
+	}
 	for _, line := range shown {
 		for part := range strings.SplitSeq(line, "…") {
 			if !strings.Contains(steady(r.printed), steady(part)) {

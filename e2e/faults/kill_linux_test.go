@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/synlynk/synlynk/e2e/rig"
+	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/proc"
 )
 
@@ -33,13 +34,16 @@ func (w *world) ownProcesses() map[string][]proc.ID {
 }
 
 // kill sends KILL to one live process, and reports whether there was one. It
-// picks the kind first, so that brief commands are hit as well as supervisors.
+// picks the kind first, so that brief commands are hit too, but favours supervisors, which have most at stake.
 func (w *world) kill(random *rand.Rand) (hit bool) {
 	running := w.ownProcesses()
 	if len(running) == 0 {
 		return false
 	}
 	kind := pick(random, slices.Sorted(maps.Keys(running))...)
+	if len(running[job.SuperviseCommand]) > 0 && random.IntN(3) == 0 {
+		kind = job.SuperviseCommand
+	}
 	victim := pick(random, running[kind]...)
 	w.note(func() {
 		if hit = !w.killed[victim.PID] && victim.Alive() && syscall.Kill(victim.PID, syscall.SIGKILL) == nil; hit {

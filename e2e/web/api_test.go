@@ -153,7 +153,7 @@ func TestALandOutlastsItsClient(t *testing.T) {
 	leave()
 	<-left
 	s.Want(200, "GET /api/v1/status", "")
-	release(p, "go")
+	release(p)
 	p.Until("it has landed", func() bool { return p.Read("work") != "" })
 }
 

@@ -37,7 +37,7 @@ func TestAJobFromTheFormToItsLanding(t *testing.T) {
 	tab.Shows("#transcript", "First.")
 	tab.Shows("#state", "running")
 	tab.Click(".tool_call summary")
-	release(p, "go")
+	release(p)
 	tab.Shows(".tool_call details[open]", "made")
 	tab.Shows("#state", "verified")
 	tab.Shows("#verify", "package main")
@@ -66,7 +66,7 @@ func TestSteeringJobsAndAlerts(t *testing.T) {
 	tab.Click("#cancel")
 	tab.Shows("#state", "cancelled")
 
-	release(p, "go")
+	release(p)
 	tab.Click("#retry")
 	tab.Shows(".facts", j.ID+" attempt 2")
 	tab.Click("#follow-task")
@@ -115,7 +115,7 @@ func TestKeysThemeAndAFloodedTranscript(t *testing.T) {
 	tab.Press("j" + kb.Enter)
 	tab.Until(`location.pathname === "/jobs/%s" && q("#link.live") && q(".receipt") && %s !== %q`, older.ID, background, light)
 
-	release(p, "go")
+	release(p)
 	tab.Shows("#transcript", "Line 700.")
 	tab.Until(`[...document.querySelectorAll("#transcript .markdown p")].every((e, i, all) => e.textContent === "Line " + (701 - all.length + i) + ".")`)
 	first := drive.Eval[int](tab, `+document.querySelector("#transcript .markdown p").textContent.slice(5)`)
@@ -149,7 +149,7 @@ block assistant "{\"type\":\"tool_use\",\"id\":\"t-1\",\"name\":\"$m\",\"input\"
 		}
 	}
 	tab.Open(s.URL + "/jobs/" + j.ID)
-	release(p, "go") // so that the transcript comes by the stream
+	release(p) // so that the transcript comes by the stream
 	tab.Shows("#state", "verified")
 	inert("#transcript .tool_call", markup)
 	run := rig.JSON[pipeline.Report](p, "run", "--compare", markup, "--agents", "hostile,quick")

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 const words = `pause() { n=0; until [ -e "$HOME/$1" ] || [ $((n += 1)) -gt 2400 ]; do sleep 0.05; done; }
 `
 
-func release(p *rig.Project, name string) { p.Write(filepath.Join(p.Home, name), "") }
+func release(p *rig.Project) { p.Write(filepath.Join(p.Home, "go"), "") }
 
 // staffed makes a project, for a parallel test, with an agent that works, one that pauses half way and one that fails.
 func staffed(t *testing.T) *rig.Project {

@@ -56,7 +56,7 @@ func TestAJobsStreamResumesAcrossARestart(t *testing.T) {
 	}
 	s = drive.Serve(p)
 	st = s.Stream(path+"?after=1", "Last-Event-ID", got[len(got)-1].ID)
-	release(p, "go")
+	release(p)
 	got = numbered(t, append(got, upTo(p, st, `"status":"completed"`)...))
 	if _, err := st.Next(); !errors.Is(err, io.EOF) || got[len(got)-1].Name != "end" {
 		t.Errorf("the stream ends with %v, %v", got[len(got)-1], err)
@@ -80,7 +80,7 @@ func TestTheProjectsStreamMissesNothingFromAnyShell(t *testing.T) {
 	}
 	got = numbered(t, got)
 	s.Stop()
-	release(p, "go")
+	release(p)
 	p.OK("jobs", "wait")
 	second := p.Do("broken", "Fail.")
 

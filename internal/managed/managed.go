@@ -19,24 +19,24 @@ type Fence struct{ Open, Close string }
 // Find returns the block's bytes, from its first "<!--" to its last "-->".
 // The error is a markdown.Flaw that names file.
 func (f Fence) Find(file, text string) (block markdown.Span, found bool, err error) {
-	flaw := func(pos int, format string, args ...any) (markdown.Span, bool, error) {
-		return markdown.Span{}, false, markdown.FlawAt(file, text, pos, fmt.Sprintf(format, args...))
+	flaw := func(pos int, format string, args ...any) error {
+		return markdown.FlawAt(file, text, pos, fmt.Sprintf(format, args...))
 	}
 	open := false
 	for _, m := range markers(text) {
 		switch {
 		case m.name == f.Open && (open || found):
-			return flaw(m.Start, "this is a second <!-- %s -->; keep one block and delete the other", f.Open)
+			return markdown.Span{}, false, flaw(m.Start, "this is a second <!-- %s -->; keep one block and delete the other", f.Open)
 		case m.name == f.Open:
 			open, block.Start = true, m.Start
 		case m.name == f.Close && !open:
-			return flaw(m.Start, "this <!-- %s --> has no <!-- %s --> before it; add that, or delete this line", f.Close, f.Open)
+			return markdown.Span{}, false, flaw(m.Start, "this <!-- %s --> has no <!-- %s --> before it; add that, or delete this line", f.Close, f.Open)
 		case m.name == f.Close:
 			open, found, block.End = false, true, m.End
 		}
 	}
 	if open {
-		return flaw(block.Start, "this <!-- %s --> has no <!-- %s --> after it; add that where the block ends, or delete this line", f.Open, f.Close)
+		return markdown.Span{}, false, flaw(block.Start, "this <!-- %s --> has no <!-- %s --> after it; add that where the block ends, or delete this line", f.Open, f.Close)
 	}
 	return block, found, nil
 }
