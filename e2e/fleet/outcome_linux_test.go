@@ -1,0 +1,134 @@
+package fleet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/synlynk/synlynk/e2e/fleet/farm"
+	"github.com/synlynk/synlynk/internal/cost"
+	"github.com/synlynk/synlynk/internal/fleet"
+	"github.com/synlynk/synlynk/internal/project"
+	"github.com/synlynk/synlynk/internal/store"
+)
+
+// givenUp reports whether the server has ended an attempt of one of the project's orders.
+func givenUp(p *farm.Pool, attempt string) bool {
+	server := connect(p)
+	defer server.Close()
+	seen, err := fleet.Look[fleet.JobState](p.T.Context(), server, attempt)
+	p.Must(err)
+	return !seen.Found || len(seen.State.Attempts) > 0 // only a first attempt has a workflow of its name
+}
+
+// outcome is what a submitter has once every order has come home.
+type outcome struct {
+	*farm.Pool
+	jobs   []store.Job
+	ledger string
+}
+
+func (o outcome) job(id string) store.Job {
+	o.T.Helper()
+	i := slices.IndexFunc(o.jobs, func(j store.Job) bool { return j.ID == id })
+	if i < 0 {
+		o.T.Fatalf("%s is not on record", id)
+	}
+	return o.jobs[i]
+}
+
+// wantOneResultEach checks that each task's attempts are lost ones, and then one that is completed.
+func (o outcome) wantOneResultEach() {
+	byTask := map[string][]store.Job{}
+	for _, j := range o.jobs {
+		byTask[j.Task] = append(byTask[j.Task], j)
+	}
+	if len(byTask) != orders {
+		o.T.Errorf("%d tasks are on record, want %d", len(byTask), orders)
+	}
+	for task, attempts := range byTask {
+		slices.SortFunc(attempts, func(a, b store.Job) int { return a.Attempt - b.Attempt })
+		for i, j := range attempts {
+			want := "failed/lost"
+			if i == len(attempts)-1 {
+				want = "completed/"
+			}
+			if got := string(j.Status) + "/" + j.Reason; got != want || j.Attempt != i+1 || j.ID != fleet.AttemptID(attempts[0].ID, i+1) {
+				o.T.Errorf("%q: attempt %d of %d is %s, numbered %d, and %s: %s", task, i+1, len(attempts), j.ID, j.Attempt, got, j.Detail)
+			}
+		}
+	}
+}
+
+// wantOneRowEach checks the ledger against the jobs, and the jobs against the agents' own list of what ran.
+func (o outcome) wantOneRowEach(ran []string) {
+	for i, id := range ran {
+		if o.job(id); slices.Contains(ran[:i], id) {
+			o.T.Errorf("%s ran twice", id)
+		}
+	}
+	for _, j := range o.jobs {
+		if rows := strings.Count(o.ledger, j.ID); rows != 1 {
+			o.T.Errorf("the ledger names %s %d times", j.ID, rows)
+		}
+	}
+	if entries := o.entries(); len(entries) != len(o.jobs) {
+		o.T.Errorf("the ledger has %d rows for %d attempts", len(entries), len(o.jobs))
+	}
+}
+
+func (o outcome) entries() []cost.Entry {
+	p, err := project.Find(o.Root, o.Env)
+	o.Must(err)
+	docs, err := p.Docs()
+	o.Must(err)
+	db, err := store.Open(p.Local())
+	o.Must(err)
+	entries, flaws, err := cost.Entries(docs, db)
+	o.Must(err)
+	if o.Must(db.Close()); len(flaws) > 0 {
+		o.T.Errorf("the ledger has flaws: %v", flaws)
+	}
+	return entries
+}
+
+// wantOwnBranches checks that a winner's branch is the same here as on the remote, and that its last commit is its own work.
+func (o outcome) wantOwnBranches() {
+	const format = "--format=%(refname:short) %(objectname)"
+	here, there := o.Git("for-each-ref", format, "refs/heads")+"\n", o.OnRemote("for-each-ref", format, "refs/heads")+"\n"
+	for _, j := range o.jobs {
+		if j.Branch != "dispatch/spender/"+j.ID {
+			o.T.Errorf("%s has the branch %s", j.ID, j.Branch)
+		}
+		if j.Status != store.Completed {
+			continue
+		}
+		_, tip, _ := strings.Cut(here, j.Branch+" ")
+		if tip, _, _ = strings.Cut(tip, "\n"); tip == "" || !strings.Contains(there, j.Branch+" "+tip+"\n") || !slices.Contains(j.FilesChanged, j.ID) {
+			o.T.Errorf("%s is at %q here, which the remote lacks, or %q lacks its own file", j.Branch, tip, j.FilesChanged)
+		}
+	}
+}
+
+// wantLostWithItsSpend checks an attempt that a fault hit. The worker that was cut off could still reach the remote.
+func (o outcome) wantLostWithItsSpend(id, worker string) {
+	j, entries := o.job(id), o.entries()
+	i := slices.IndexFunc(entries, func(e cost.Entry) bool { return e.ID == id && e.Line > 0 })
+	if j.Reason != "lost" || j.Worker != worker || i < 0 || entries[i].Tokens.Input != earlyTokens || entries[i].USD <= 0 {
+		o.T.Errorf("%s of %s ended %s on %s with %+v, and its spend is not in the ledger", id, worker, j.Verdict(), j.Worker, j.Usage)
+	}
+	if worker == "cutoff" && o.OnRemote("show", j.Branch+":"+id) != "made" {
+		o.T.Errorf("the work of %s is not on its own branch", id)
+	}
+}
+
+// wantSurvivors checks that the restart cost no running job its attempt. The first few tasks allow too short a silence for that.
+func (o outcome) wantSurvivors(interrupted []string, impatient int) {
+	for _, id := range interrupted {
+		j, n := o.job(id), 0
+		_, err := fmt.Sscanf(j.Task, "Make file %d.", &n)
+		if o.Must(err); n >= impatient && j.Status != store.Completed {
+			o.T.Errorf("%s did not outlast the restart: %s", id, j.Detail)
+		}
+	}
+}
