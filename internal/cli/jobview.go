@@ -93,7 +93,7 @@ func (a *app) renderJob(j store.Job) {
 	out.Field("after", strings.Join(j.Private.Options.After, ", "))
 	out.Field("story", plain.Line(j.StoryID))
 	out.Field("receipt", j.Receipt)
-	out.Field("branch", j.Branch+", from "+plain.Line(j.Base))
+	out.Field("branch", strings.TrimSuffix(j.Branch+", from "+plain.Line(j.Base), ", from ")) // the Python synlynk's jobs name no base
 	if j.Status.Final() {
 		out.Field("changed", pathList(j.FilesChanged))
 	}
