@@ -45,7 +45,8 @@ receipt; echo made > first.txt`)
 	w.Start()
 	p.Want(lastAttempt(p, second.ID), "completed")
 	p.Collect()
-	if p.OK("jobs", "land", first.Tasks[0].JobID, second.ID); p.Read("second.txt") != "made\n" {
+	mentions(t, p.OK("jobs", "land", first.Tasks[0].JobID, second.ID), second.ID+" from w landed")
+	if p.Read("second.txt") != "made\n" {
 		t.Error("the second job did not have the first's work")
 	}
 }

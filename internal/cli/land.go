@@ -50,6 +50,9 @@ On a conflict or a failure nothing changes, and your uncommitted edits are never
 }
 
 func (a *app) renderLanding(l job.Landing) {
+	if l.Worker != "" {
+		l.ID += " from " + plain.Line(l.Worker)
+	}
 	if l.Landed {
 		a.out.Printf("%s %s %s\n", l.ID, a.out.Paint(ui.Green, "landed"), landedOn(l))
 		return

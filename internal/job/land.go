@@ -37,6 +37,8 @@ type Landing struct {
 	Hint      string       `json:"hint"`
 	Conflicts []string     `json:"conflicts"`
 	Verify    *store.Check `json:"verify"`
+	// Worker is the fleet's, if one did the job. Scripts find it by JobID.
+	Worker string `json:"-"`
 }
 
 const codeNothingToLand = "nothing_to_land"
@@ -154,7 +156,7 @@ func (l *lander) land(ctx context.Context) error {
 	}
 	defer lock.Release()
 	j, err := l.deliverable(l.ID, l.asked.Force)
-	if l.JobID = j.ID; store.IsRun(l.ID) {
+	if l.JobID, l.Worker = j.ID, j.Worker; store.IsRun(l.ID) {
 		l.ID = cmp.Or(j.RunID, l.ID)
 	} else {
 		l.ID = cmp.Or(j.ID, l.ID)
