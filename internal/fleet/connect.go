@@ -153,18 +153,18 @@ type Sighting[State any] struct {
 func Look[State any](ctx context.Context, s *Server, id string) (seen Sighting[State], err error) {
 	ctx, cancel := context.WithTimeout(ctx, CallLimit)
 	defer cancel()
-	described, err := s.DescribeWorkflowExecution(ctx, id, "")
+	described, err := s.DescribeWorkflow(ctx, id, "")
 	if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
 		return seen, nil
 	} else if err != nil {
 		return seen, s.Explain(err)
 	}
-	info, decoder := described.GetWorkflowExecutionInfo(), converter.GetDefaultDataConverter()
+	info, decoder := described.RawResponse.GetWorkflowExecutionInfo(), converter.GetDefaultDataConverter()
 	seen.Found, seen.Closed = true, info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING
 	if memo := info.GetMemo().GetFields()[StateMemo]; memo != nil {
 		err = decoder.FromPayload(memo, &seen.State)
 	}
-	for _, pending := range described.GetPendingActivities() {
+	for _, pending := range described.RawResponse.GetPendingActivities() {
 		if details := pending.GetHeartbeatDetails(); details != nil && pending.GetActivityType().GetName() == AttemptActivity {
 			err = errors.Join(err, decoder.FromPayloads(details, &seen.Progress))
 		}

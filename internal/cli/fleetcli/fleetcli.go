@@ -21,14 +21,14 @@ type app struct {
 // Main runs the process's command line and returns its exit code.
 func Main() int {
 	a := &app{Kit: cli.NewKit()}
-	return a.Kit.Main(a.root())
+	return a.Main(a.root())
 }
 
 // Root is the tree of commands, for the reference and the man pages.
 func Root() *cobra.Command { return (&app{Kit: cli.NewKit()}).root() }
 
 func (a *app) root() *cobra.Command {
-	root := a.Kit.Root(&cobra.Command{
+	root := a.Root(&cobra.Command{
 		Use:   "synlynk-fleet",
 		Short: "Run synlynk's jobs on a pool of machines, through Temporal",
 		Long: `Run synlynk's jobs on a pool of machines, through Temporal.

@@ -159,7 +159,7 @@ func (m *mirror) task(ctx context.Context, t fleet.Ticket) (task string, err err
 		if err := cmp.Or(err, json.Unmarshal([]byte(text), &a)); err != nil {
 			return "", err
 		}
-		if earlier[place-1] = a.Job; place == step.Build && !(fleet.IsCommit(a.Tip) && fleet.IsCommit(a.Job.BaseSHA)) {
+		if earlier[place-1] = a.Job; place == step.Build && (!fleet.IsCommit(a.Tip) || !fleet.IsCommit(a.Job.BaseSHA)) {
 			return "", fmt.Errorf("the record of %s names no commit", a.Job.ID)
 		}
 		earlier[place-1].Private.Tip = a.Tip
