@@ -73,6 +73,8 @@ func (w *Worker) attempt(activityCtx context.Context, t fleet.Ticket) (fleet.Rep
 	report := fleet.Report{Attempts: m.deliver(line, t, context.Cause(ctx))}
 	last := report.Attempts[len(report.Attempts)-1].Job
 	w.Log.Info("ended", "job", j.ID, "verdict", last.Verdict(), "usd", last.CostUSD)
+	// The SDK drops a report that it cannot deliver in 10 s, so it gets this one when the server answers, or when that no longer matters.
+	_ = beat.announce(ctx, beat.latest())
 	return report, nil
 }
 

@@ -87,7 +87,7 @@ func (h *heart) send(ctx context.Context) error {
 	return err
 }
 
-// announce returns once the server has the first progress, or the attempt has been stopped.
+// announce returns once the server has this progress, or the attempt has been stopped.
 func (h *heart) announce(ctx context.Context, progress fleet.Progress) error {
 	for h.update(progress); ctx.Err() == nil && h.send(ctx) != nil; {
 		time.Sleep(200 * time.Millisecond)
