@@ -28,15 +28,44 @@ func (d Desk) record(ctx context.Context, ended []Standing) error {
 		return err
 	}
 	defer lock.Release()
-	for _, st := range ended {
-		if _, err := os.Stat(d.slipFile(st.ID)); errors.Is(err, fs.ErrNotExist) { // another command was first
-			continue
-		}
-		if err := d.recordOrder(ctx, st); err != nil {
-			return err
+	ended = slices.DeleteFunc(ended, func(st Standing) bool {
+		_, err := os.Stat(d.slipFile(st.ID))
+		return errors.Is(err, fs.ErrNotExist) // another command was first
+	})
+	for batch := range slices.Chunk(ended, fetchBatch) {
+		d.fetchTogether(ctx, batch)
+		for _, st := range batch {
+			if err := d.recordOrder(ctx, st); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// fetchBatch is how many orders share one connection to their remote.
+const fetchBatch = 50
+
+// fetchTogether gets the work of several orders at once. If that fails, each is fetched alone, and says why.
+func (d Desk) fetchTogether(ctx context.Context, batch []Standing) {
+	if len(batch) < 2 {
+		return
+	}
+	var refs []string
+	var orders []*sighted
+	remote := batch[0].slip.Remote
+	for _, st := range batch {
+		for i, order := range st.orders {
+			if order.Found && order.slip.Remote == remote {
+				refs, orders = append(refs, d.refspecs(order)...), append(orders, &st.orders[i])
+			}
+		}
+	}
+	if d.fetchRefs(ctx, remote, refs) == nil {
+		for _, order := range orders {
+			order.fetched = true
+		}
+	}
 }
 
 func (d Desk) recordOrder(ctx context.Context, st Standing) error {
@@ -113,30 +142,12 @@ func (d Desk) recordOrder(ctx context.Context, st Standing) error {
 // has no end for the order, it makes one from what the remote has.
 func (d Desk) fetch(ctx context.Context, order sighted) ([]fleet.Attempt, error) {
 	attempts, s := order.State.Attempts, order.slip
-	var refs []string
-	// A pattern, unlike a name, may match nothing. An id has a fixed length, so it matches no other.
-	want := func(ref string) { refs = append(refs, ref+"*:"+ref+"*") }
-	ids := s.ids()
-	if order.Found {
-		ids = nil
-		for _, a := range attempts {
-			if a.Pushed || a.Recorded {
-				ids = append(ids, s.rowOf(a).ID)
-			}
-		}
-	}
-	for _, id := range ids {
-		if _, err := d.Jobs.Store().Job(id); err != nil { // else its branch may have moved on here
-			want(fleet.RecordRef(id))
-			want("refs/heads/" + fleet.Branch(s.Order.Agent, id))
-		}
-	}
-	if len(refs) > 0 {
-		if err := d.network(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--", s.Remote}, refs...)...); err != nil {
+	if !order.fetched {
+		if err := d.fetchRefs(ctx, s.Remote, d.refspecs(order)); err != nil {
 			return nil, problem.Refusal("no_fetch", "the work of %s could not be fetched: %w", s.Order.ID, err).Fix("check that you can reach %s, then run `synlynk-fleet jobs`", s.Remote)
 		}
 	}
-	for _, id := range ids {
+	for _, id := range s.ids() {
 		if a := (fleet.Attempt{Job: store.Job{ID: id}, Recorded: true}); !order.Found {
 			if d.readRecord(&a); a.Job.Status != "" {
 				attempts = append(attempts, a)
@@ -153,6 +164,36 @@ func (d Desk) fetch(ctx context.Context, order sighted) ([]fleet.Attempt, error)
 		attempts = append(attempts, lost)
 	}
 	return attempts, nil
+}
+
+// refspecs names the branches and the records that an order may have on the remote, and that are not on record here.
+func (d Desk) refspecs(order sighted) (refs []string) {
+	s := order.slip
+	// A pattern, unlike a name, may match nothing. An id has a fixed length, so it matches no other.
+	want := func(ref string) { refs = append(refs, ref+"*:"+ref+"*") }
+	ids := s.ids()
+	if order.Found {
+		ids = nil
+		for _, a := range order.State.Attempts {
+			if a.Pushed || a.Recorded {
+				ids = append(ids, s.rowOf(a).ID)
+			}
+		}
+	}
+	for _, id := range ids {
+		if _, err := d.Jobs.Store().Job(id); err != nil { // else its branch may have moved on here
+			want(fleet.RecordRef(id))
+			want("refs/heads/" + fleet.Branch(s.Order.Agent, id))
+		}
+	}
+	return refs
+}
+
+func (d Desk) fetchRefs(ctx context.Context, remote string, refs []string) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	return d.network(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--", remote}, refs...)...)
 }
 
 // readRecord fills in what only an attempt's record has, and returns its log.

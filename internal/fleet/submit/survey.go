@@ -34,6 +34,7 @@ type Standing struct {
 type sighted struct {
 	slip slip
 	fleet.Sighting[fleet.JobState]
+	fetched bool // its work has come with that of other orders
 }
 
 // startGrace is how long after its slip was filed an order may be unknown to the server, since its submitter may be sending it now.
@@ -59,7 +60,7 @@ func (d Desk) look(ctx context.Context, s slip) (st Standing, err error) {
 		if err != nil {
 			return st, err
 		}
-		if st.orders = append(st.orders, sighted{order, seen}); s.Run == nil {
+		if st.orders = append(st.orders, sighted{slip: order, Sighting: seen}); s.Run == nil {
 			st.Closed, found = seen.Closed, seen.Found
 		} else if seen.Found && !seen.Closed { // it is being cancelled, after its run was ended from outside
 			st.Closed = false
