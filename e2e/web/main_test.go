@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 	rig.MainIsolated(m)
 }
 
-// words adds `pause NAME` to a stand-in's, which waits for release, for at most two minutes.
+// words adds `pause NAME` to a stand-in's, which waits for that file, for at most two minutes. release makes "go".
 const words = `pause() { n=0; until [ -e "$HOME/$1" ] || [ $((n += 1)) -gt 2400 ]; do sleep 0.05; done; }
 `
 
