@@ -59,8 +59,6 @@ func BenchmarkFleetScale(b *testing.B) {
 		return func() float64 { return timedBatch(p, each*workers, 5) / float64(each*workers) }
 	}
 	c := compare(b, "s/job", secondsAJob(4), secondsAJob(1))
-	b.ReportMetric(1/c.ratio(), "x-jobs/min")
-	b.Logf("%.1f jobs a minute against %.1f", 60/c.subject, 60/c.floor) // a miss prints no metrics
 	c.wantRatio(b, 1/3.4)
 }
 
@@ -90,6 +88,6 @@ func BenchmarkFleetOverhead(b *testing.B) {
 	remote() // the first ones clone and create the databases
 	local()
 	c := compare(b, "ms", remote, local)
-	b.ReportMetric(c.subject-c.floor, "added-ms")
-	c.wantUnder(b, c.floor+1000)
+	c.show(b)
+	figure(b, "added", c.subject-c.floor, "ms").wantUnder(b, 1000)
 }

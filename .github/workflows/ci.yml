@@ -34,3 +34,5 @@ jobs:
       # The sandbox and the real-CLI tests need unprivileged user namespaces, which Ubuntu restricts.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+        env:
+          SYNLYNK_ALL_TESTS: 1

@@ -48,6 +48,7 @@ func TestBuiltInAdaptersConformWithTheirRealHarness(t *testing.T) {
 	for _, name := range []string{"gemini", "opencode"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			spare(t, name)
 			b, _ := catalog.Find(name)
 			links := programs(t, b)
 			p := rig.New(t, nil)

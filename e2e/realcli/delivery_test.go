@@ -55,7 +55,7 @@ func (f *fixture) wantOnBranch(j store.Job, files map[string]string) {
 }
 
 func TestLongTaskEditAndResume(t *testing.T) {
-	eachAgent(t, func(t *testing.T, agent string) {
+	everyAgent(t, func(t *testing.T, agent string) {
 		f := newFixture(t, agent, obey("echo first > one.txt; echo edited > README.md"))
 		head, task := f.Git("rev-parse", "HEAD"), awkwardTask()
 

@@ -24,8 +24,24 @@ type fixture struct {
 	script atomic.Pointer[modeltest.Script]
 }
 
-// eachAgent runs a test in parallel for every harness that can use a scripted model.
+// spare skips a test of one of the two CLIs that take seconds of CPU to start, unless SYNLYNK_ALL_TESTS=1 asks for it.
+func spare(t *testing.T, agent string) {
+	t.Helper()
+	if (agent == "gemini" || agent == "opencode") && os.Getenv("SYNLYNK_ALL_TESTS") != "1" {
+		t.Skip(agent + " is slow to start; SYNLYNK_ALL_TESTS=1 runs this too")
+	}
+}
+
+// eachAgent is everyAgent, sparing the slow ones.
 func eachAgent(t *testing.T, test func(t *testing.T, agent string)) {
+	everyAgent(t, func(t *testing.T, agent string) {
+		spare(t, agent)
+		test(t, agent)
+	})
+}
+
+// everyAgent runs a test in parallel for every harness that can use a scripted model.
+func everyAgent(t *testing.T, test func(t *testing.T, agent string)) {
 	t.Parallel()
 	for _, b := range catalog.All() {
 		if b.Scripted != nil {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestUnauthorized(t *testing.T) {
-	eachAgent(t, func(t *testing.T, agent string) {
+	everyAgent(t, func(t *testing.T, agent string) {
 		f := newFixture(t, agent, always(modeltest.Reply{Status: http.StatusUnauthorized}))
 		f.Want(f.do("Fix the bug."), "failed/auth")
 		f.wantAlerts("WARN AUTH_FAILED " + agent)

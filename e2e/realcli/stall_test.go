@@ -60,6 +60,7 @@ func TestQuietToolCallLivesOnlyWhileItUsesCPU(t *testing.T) {
 	for _, agent := range []string{"claude", "opencode", "mini"} {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
+			spare(t, agent)
 			f, j := untilStalled(t, agent, func(limit float64) modeltest.Script {
 				return obey(
 					fmt.Sprintf(`bash -c 'touch began; while [ $SECONDS -le %.0f ]; do :; done; touch burned'`, 1.25*limit),
