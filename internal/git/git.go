@@ -155,9 +155,9 @@ func Init(dir string, env proc.Env) error {
 	return CommitAll(dir, env, "Start")
 }
 
-// CommitAll commits everything in a throwaway repository, in synlynk's name.
+// CommitAll commits everything in a throwaway repository, in synlynk's name. It leaves no gc running behind.
 func CommitAll(dir string, env proc.Env, message string) error {
-	g := runner{dir: dir, env: Scrub(env)}.with("user.name=synlynk", "user.email=synlynk@localhost")
+	g := runner{dir: dir, env: Scrub(env)}.with("user.name=synlynk", "user.email=synlynk@localhost", "maintenance.auto=false", "gc.auto=0")
 	_, err := g.run("add", "--all")
 	if err == nil {
 		_, err = g.run("commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--message="+message)

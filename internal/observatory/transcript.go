@@ -12,7 +12,7 @@ import (
 
 // A page holds no more of a transcript than this, however long the log.
 const (
-	maxEntries   = 200
+	maxEntries   = 120
 	maxEntryText = 8 << 10
 )
 
