@@ -85,12 +85,12 @@ func (c comparison) hold(b *testing.B, target string, met bool) {
 	b.Helper()
 	name, floor, ratio := strings.TrimPrefix(b.Name(), "Benchmark"), "", ""
 	if c.floor > 0 {
-		floor, ratio = fmt.Sprintf("%.4g %s", c.floor, c.unit), fmt.Sprintf("%.2f×", c.ratio())
+		floor, ratio = fmt.Sprintf("%.5g %s", c.floor, c.unit), fmt.Sprintf("%.2f×", c.ratio())
 	}
 	if strings.HasSuffix(name, tenfold) {
 		target = ""
 	} else if !met {
-		b.Errorf("%s %.4g %s (floor %s, ratio %s) misses its target of %s", c.what, c.subject, c.unit, floor, ratio, target)
+		b.Errorf("%s %.5g %s (floor %s, ratio %s) misses its target of %s", c.what, c.subject, c.unit, floor, ratio, target)
 		target = "**" + target + ": missed**"
 	}
 	if *tablePath == "" {
@@ -98,7 +98,7 @@ func (c comparison) hold(b *testing.B, target string, met bool) {
 	}
 	table, err := os.OpenFile(*tablePath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err == nil {
-		_, err = fmt.Fprintf(table, "| %s | %d | %.4g %s | %s | %s | %s |\n", strings.TrimSpace("`"+name+"` "+c.what), b.N, c.subject, c.unit, floor, ratio, target)
+		_, err = fmt.Fprintf(table, "| %s | %d | %.5g %s | %s | %s | %s |\n", strings.TrimSpace("`"+name+"` "+c.what), b.N, c.subject, c.unit, floor, ratio, target)
 	}
 	if err != nil || table.Close() != nil {
 		b.Fatalf("the table could not be written: %v", err)
