@@ -16,6 +16,11 @@ import (
 // wantLanding lands one job or run. With a code it must be refused for that, and move no branch.
 func wantLanding(p *rig.Project, code string, args ...string) job.Landing {
 	p.T.Helper()
+	for _, j := range p.Jobs("jobs", "--all") { // a reviewer's supervisor removes its branch after the verdict
+		if j.RunID != "" && j.Status.Final() {
+			p.Until("the supervisor has ended", func() bool { return !proc.Identify(j.SupervisorPID).Alive() })
+		}
+	}
 	before := p.Git("for-each-ref", "refs/heads")
 	l := rig.JSON[struct{ Landings []job.Landing }](p, append([]string{"jobs", "land"}, args...)...).Landings[0]
 	if l.Code != code || l.Landed != (code == "") {
