@@ -238,7 +238,7 @@ func (p *Project) Do(agent, task string, flags ...string) store.Job {
 // Want fails the test unless the job's verdict is the one given, such as "completed" or "failed/stall".
 func (p *Project) Want(j store.Job, verdict string) {
 	p.T.Helper()
-	if got := strings.TrimSuffix(string(j.Status)+"/"+j.Reason, "/"); got != verdict {
+	if got := j.Verdict(); got != verdict {
 		p.T.Fatalf("%s is %s, want %s: %s\n%.3000s", j.ID, got, verdict, j.Detail, p.Run("logs", j.ID).Stdout)
 	}
 }

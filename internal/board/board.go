@@ -145,7 +145,7 @@ func OfJob(j store.Job, alerts []sentinel.Alert) Item {
 }
 
 func ofRun(r pipeline.Report, alerts []sentinel.Alert) Item {
-	item := Item{Lane: Decision, Status: r.Status, State: strings.TrimSuffix(string(r.Status)+"/"+r.Reason, "/"), Note: r.Detail}
+	item := Item{Lane: Decision, Status: r.Status, State: r.Verdict(), Note: r.Detail}
 	var agents []string
 	var latest, work store.Job
 	source := cost.None

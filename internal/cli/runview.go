@@ -54,7 +54,7 @@ func stageRow(screen *ui.Screen, s pipeline.Stage) []string {
 
 func (a *app) renderRun(r pipeline.Report) {
 	out := a.out
-	out.Printf("%s  %s\n", out.Paint(ui.Bold, r.ID), out.Paint(statusStyle(r.Status), strings.TrimSuffix(string(r.Status)+"/"+r.Reason, "/")))
+	out.Printf("%s  %s\n", out.Paint(ui.Bold, r.ID), out.Paint(statusStyle(r.Status), r.Verdict()))
 	out.Field("detail", plain.Line(r.Detail))
 	out.Field("task", plain.Cut(plain.Line(r.Task), 400))
 	if r.Branch != "" {

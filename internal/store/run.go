@@ -40,6 +40,9 @@ type Run struct {
 	Setup RunSetup `json:"-"`
 }
 
+// Verdict is the status with its reason, as a job's is.
+func (r Run) Verdict() string { return Job{Status: r.Status, Reason: r.Reason}.Verdict() }
+
 // RunSetup is what a run's conductor needs in order to carry on.
 type RunSetup struct {
 	Cast      []Player `json:"cast"`
