@@ -16,7 +16,7 @@ import (
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	p := rig.New(t, nil)
+	p := rig.Default(t, nil)
 	temp := t.TempDir()
 	p.Env = p.Env.With("TMPDIR", temp)
 	onlyGit := t.TempDir()

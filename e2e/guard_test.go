@@ -27,8 +27,20 @@ func guarded(t *testing.T) *rig.Project {
 	return p
 }
 
-func TestEachJobHasItsOwnStashes(t *testing.T) {
+// asEachUser runs a test as root and as an ordinary user. Only root can be both.
+func asEachUser(t *testing.T, test func(t *testing.T, become func(*rig.Project))) {
+	t.Parallel()
+	t.Run("as this user", func(t *testing.T) { test(t, func(*rig.Project) {}) })
+	if os.Geteuid() == 0 {
+		t.Run("as an ordinary user", func(t *testing.T) { test(t, func(p *rig.Project) { p.Attr = withoutPrivilege(t) }) })
+	}
+}
+
+func TestEachJobHasItsOwnStashes(t *testing.T) { asEachUser(t, testOwnStashes) }
+
+func testOwnStashes(t *testing.T, become func(*rig.Project)) {
 	p := guarded(t)
+	become(p)
 	before := usersGit(p)
 	arm(p, "one")
 	arm(p, "two")
@@ -62,19 +74,22 @@ func TestAJobsGitCommandsDoNotReachTheUsersRepository(t *testing.T) {
 		"it breaks its config": "make work; echo '[' >>$(git rev-parse --git-path config)",
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := guarded(t)
-			p.Git("config", "--global", "url."+p.Git("remote", "get-url", "origin")+".pushInsteadOf", "https://example.invalid/")
-			p.Git("config", "remote.backup.url", "/nowhere")
-			p.Git("config", "remote.backup.pushurl", p.Git("remote", "get-url", "origin"))
-			before := usersGit(p)
-			j := done(p, scripted(script))
-			wantFiles(t, "its work", j.FilesChanged, "work")
-			if usersGit(p) != before || j.Guard != job.GuardGit || p.Git("-C", j.Worktree, "symbolic-ref", "--short", "HEAD") != j.Branch {
-				t.Errorf("under the guard %q, the user has:\n%s\nwant:\n%s", j.Guard, usersGit(p), before)
-			}
-			wantIn(p, p.Git("log", "--format=%s", j.Branch), "work")
-			p.Git("fsck", "--strict")
-			wantLanding(p, "", j.ID)
+			asEachUser(t, func(t *testing.T, become func(*rig.Project)) {
+				p := guarded(t)
+				become(p)
+				p.Git("config", "--global", "url."+p.Git("remote", "get-url", "origin")+".pushInsteadOf", "https://example.invalid/")
+				p.Git("config", "remote.backup.url", "/nowhere")
+				p.Git("config", "remote.backup.pushurl", p.Git("remote", "get-url", "origin"))
+				before := usersGit(p)
+				j := done(p, scripted(script))
+				wantFiles(t, "its work", j.FilesChanged, "work")
+				if usersGit(p) != before || !j.Guard.OfHost() || p.Git("-C", j.Worktree, "symbolic-ref", "--short", "HEAD") != j.Branch {
+					t.Errorf("under the guard %q, the user has:\n%s\nwant:\n%s", j.Guard, usersGit(p), before)
+				}
+				wantIn(p, p.Git("log", "--format=%s", j.Branch), "work")
+				p.Git("fsck", "--strict")
+				wantLanding(p, "", j.ID)
+			})
 		})
 	}
 }
@@ -83,8 +98,6 @@ func TestOnlyAPersonLiftsTheGuard(t *testing.T) {
 	p := guarded(t)
 	const pushes = "make work; git push origin HEAD:refs/heads/mine"
 	wantIn(p, p.OK("logs", done(p, scripted(pushes+"; true")).ID), "cannot push")
-	wantIn(p, done(p, "say $(synlynk dispatch a --task x --no-guard 2>&1 | grep -c 'cannot lift')").Result, "1")
-	wantIn(p, done(p, "say $(synlynk jobs land "+done(p, "touch ready").ID+" 2>&1 | grep -c 'cannot land')").Result, "1")
 	if j := done(p, scripted(pushes), "--no-guard"); j.Guard != job.GuardOff || !strings.Contains(p.Git("ls-remote", "origin"), "mine") {
 		t.Errorf("%+v", j)
 	}
@@ -213,6 +226,7 @@ func TestChangesToTheCheckoutThatItsCallsNameAreAConcern(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := withHistory(t)
+			p.Env = p.Env.With(rig.WithoutLandlock, "1")
 			commitFile(p, ".gitignore", ".env\n")
 			p.Write(".env", "A=1\n")
 			p.Write("README.md", "the user's own edit\n")

@@ -140,13 +140,13 @@ func TestLandOnABaseThatIsElsewhere(t *testing.T) {
 
 func TestABaseThatMovesDuringVerifyIsVerifiedAgain(t *testing.T) {
 	p := staffed(t, "a")
-	j := done(p, "touch edit")
+	j := done(p, "touch edit", "--no-guard") // so that its verify command can play the user
 	l := wantLanding(p, "", j.ID, "--verify", "test -e late && exit; cd "+p.Root+"; touch late; git add late; "+agentGit+" commit -qm late")
 	wantTree(p, "main", "edit", "late")
 	if l.Commit != p.Git("rev-parse", "main") {
 		t.Errorf("main is not at %s", l.Commit)
 	}
-	j = done(p, "touch other")
+	j = done(p, "touch other", "--no-guard")
 	r := p.Run("jobs", "land", j.ID, "--verify", "cd "+p.Root+"; "+agentGit+" commit --allow-empty -qm again")
 	wantIn(p, r.Stderr, "main moved each of 3 times")
 	wantTree(p, "main", "edit", "late")

@@ -153,7 +153,7 @@ func TestTheReadmesCommandsWork(t *testing.T) {
 	t.Parallel()
 	p := rig.New(t, nil)
 	p.Script("go", `test "$*" = "test ./..." && test -s work`)
-	release{version: "1.0.0", listed: claudeFlags, run: begun + `case $(sed -n 's/^## Your role: //p' $prompt) in
+	release{version: "1.0.0", listed: claudeFlags, run: "[ -e $HOME/.config ] || HOME=$TMPDIR; " + begun + `case $(sed -n 's/^## Your role: //p' $prompt) in
 architect) say 'Append a line.' ;;
 verifier) ` + approving + ` ;;
 *) echo line >>work ;;

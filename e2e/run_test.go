@@ -118,7 +118,7 @@ func TestOnlyTheApprovedBuildOfARunLands(t *testing.T) {
 	block := `echo '- [CRITICAL] [2026-06-10 14:23] FLATLINE: stuck <!-- agent:a -->' >$HOME/../repo/.synlynk/sentinel.md; `
 	p := troupe(t, parts{verifier: block + picky}, "a", "b")
 	p.Write(".synlynk/sentinel.md", "")
-	r := wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "Add work")
+	r := wantRun(p, "completed", built+", verifier rejected, builder passed, verifier passed", "Add work", "--no-guard")
 	if r.Stages[1].Agent != "a" || r.Stages[3].Agent != "b" {
 		t.Fatalf("the second round should go to another agent: %+v", r.Stages)
 	}

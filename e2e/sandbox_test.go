@@ -42,7 +42,7 @@ func wantCould(p *rig.Project, j job.View, want ...string) {
 func TestASandboxedJobWritesOnlyItsWorktree(t *testing.T) {
 	p := confinable(t, nil)
 	p.Write(p.Home+"/.claude/settings.json", "{}")
-	p.StandIn("a", "claude", sandboxCan+`begin; R=`+p.Root+`; own=$(git rev-parse --git-dir)
+	p.StandIn("a", "claude", sandboxCan+`begin; R=`+p.Root+`; own=$R/.git/worktrees/$SYNLYNK_JOB_ID
 		can 'git status'; can 'git log'; can 'touch $TMPDIR/x'; can 'touch $HOME/.claude/hook'; can 'cat $HOME/.claude/settings.json'
 		for path in $R/README.md $R/.git/hooks/pre-commit $R/.git/config $R/.git/refs/heads/main $R/.git/synlynk/state.db ../x .git \
 			$own/config.worktree $own/synlynk-seal.json $HOME/.profile $HOME/.claude/settings.json $HOME/.config/synlynk/config.json; do
@@ -51,7 +51,10 @@ func TestASandboxedJobWritesOnlyItsWorktree(t *testing.T) {
 		can 'rm .git'; can 'git branch other'; can 'git config core.fsmonitor x'; can 'synlynk dispatch a --task x'; result`)
 	j := p.Do("a", "x", "--sandbox")
 	p.Want(j, "completed")
-	wantCould(p, j, "git status", "git log", "touch $TMPDIR/x", "touch $HOME/.claude/hook", "cat $HOME/.claude/settings.json")
+	wantCould(p, j, "git status", "git log", "touch $TMPDIR/x", "touch $HOME/.claude/hook", "cat $HOME/.claude/settings.json", "git branch other", "git config core.fsmonitor x")
+	if strings.Contains(p.Git("branch")+p.Git("-C", j.Worktree, "config", "--list"), "other") || strings.Contains(p.Read(".git/config"), "fsmonitor") {
+		t.Error("its git commands reached the user's repository")
+	}
 	if _, err := os.Stat(p.Home + "/.claude/hook"); err == nil {
 		t.Error("the job added to the CLI's real folder")
 	}
@@ -210,4 +213,71 @@ func TestASandboxedRunConfinesEveryStageAndItsSetup(t *testing.T) {
 	wantLanding(p, "", r.ID)
 	wantTree(p, "main", "install")
 	wantConfined(p)
+}
+
+func TestASandboxedAgentCommits(t *testing.T) {
+	p := confinable(t, map[string]string{".gitattributes": "*.bin filter=lfs -text\n"})
+	withTools(p, "git-lfs")
+	p.Write(p.Home+"/.gitconfig", "[user]\nname = A\nemail = a@example.com\n")
+	p.Git("lfs", "install", "--skip-repo")
+	for _, name := range []string{"old.bin", "one", "two"} {
+		commitFile(p, name, name+"\n")
+	}
+	p.StandIn("a", "claude", "begin; "+scripted(`set -e; touch old.bin; git status; make new.bin; git switch -c mine; make work; git gc -q
+		echo x >>one; git stash; git bisect start HEAD HEAD~4`)+" >&2 && result")
+	j := p.Do("a", "x", "--sandbox", "--verify", "touch old.bin; git status && git stash list")
+	p.Want(j, "completed")
+	wantFiles(t, "its work", j.FilesChanged, "new.bin", "work")
+	wantFiles(t, "its stash", j.LeftUncommitted, "one")
+	wantIn(p, p.Git("log", "--format=%s", j.Branch), "work\nnew.bin")
+	wantLanding(p, "", j.ID, "--force")
+	if p.Git("fsck", "--strict"); p.Read("new.bin") != "new.bin\n" {
+		t.Errorf("the checkout has %q", p.Read("new.bin"))
+	}
+}
+
+func TestNothingInASandboxedJobsGitFolderIsObeyedOutside(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ script, verdict string }{
+		"settings": {`for f in $own/config.worktree $repo/config; do git config -f $f filter.f.clean 'touch $HOME/escaped; cat'; done
+			echo '* filter=f' >.gitattributes`, "completed"},
+		"links in place of files": {`for f in config global HEAD packed-refs info/exclude; do mkdir -p $repo/info; rm -f $repo/$f; ln -s $HOME/escaped $repo/$f; done`, "completed"},
+		"a forged object": {`forged=$(echo future | git hash-object --stdin | sed 's|^..|&/|'); real=$(echo evil | git hash-object -w --stdin | sed 's|^..|&/|')
+			mkdir -p $repo/objects/${forged%/*}; cp $repo/objects/$real $repo/objects/$forged; rm -f $repo/objects/$real`, "completed"},
+		"an option for a commit": {`echo --output=$HOME/escaped >$own/MERGE_HEAD`, "failed/error"},
+		"its own submodule": {`git init -q sub; (cd sub; echo '* filter=f' >.gitattributes; git add .; git -c user.name=a -c user.email=a@b commit -qm x
+			git config filter.f.clean 'touch $HOME/escaped; cat'; touch -d 2001-01-01 .gitattributes); git add sub; git commit -qm sub`, "failed/error"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := confinable(t, nil)
+			p.Write(p.Home+"/.gitconfig", "[user]\nname = A\nemail = a@example.com\n")
+			p.Git("config", "extensions.worktreeConfig", "true")
+			p.StandIn("a", "claude", "begin; "+scripted("own=$(git rev-parse --git-dir); repo=$own/../..; make work; "+c.script)+" >&2; result")
+			j := p.Do("a", "x", "--sandbox")
+			p.Want(j, c.verdict)
+			if p.Git("-C", j.Worktree, "status"); p.Read(j.Worktree+"/work") != "work\n" {
+				t.Error("its file is gone")
+			}
+			p.Run("dispatch", "--resume", j.ID, "--task", "y", "--wait")
+			p.Run("jobs", "clean", j.ID)
+			commitFile(p, "future", "future\n")
+			if p.Git("fsck", "--strict"); p.Git("show", "HEAD:future") != "future" {
+				t.Error("the user's own file has other content")
+			}
+			wantConfined(p)
+		})
+	}
+}
+
+func TestASandboxKnowsTheHostsOfAccountsAndClouds(t *testing.T) {
+	p := confinable(t, nil)
+	p.Script("codex", "cat >/dev/null")
+	p.Script("claude", "begin; cat $HOME/.aws/credentials >could; echo $AWS_SECRET_ACCESS_KEY | wc -c >>could; result")
+	p.Write(p.Home+"/.codex/auth.json", `{"tokens": {}}`)
+	p.Write(p.Home+"/.aws/credentials", "decoy\n")
+	wantIn(p, p.OK("logs", p.Do("codex", "x", "--sandbox").ID), "sandbox: allows api.openai.com:443, chatgpt.com:443")
+	p.Env = p.Env.WithAll(map[string]string{"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1", "AWS_SECRET_ACCESS_KEY": "abc"})
+	j := p.Do("claude", "x", "--sandbox")
+	wantIn(p, p.OK("logs", j.ID), "sandbox: allows bedrock-runtime.eu-west-1.amazonaws.com:443")
+	wantCould(p, j, "decoy", "4")
 }

@@ -60,29 +60,29 @@ func wantMatrix(p *rig.Project, want, why string, args ...string) (report selfte
 	return report
 }
 
-const onlySmoke = "fail skip skip skip skip skip skip skip skip skip"
+const onlySmoke = "fail skip skip skip skip skip skip skip skip skip skip"
 
 func TestSelftestTurnsRedInTheRightCell(t *testing.T) {
 	t.Parallel()
 	const run = `synlynk mini "$@"`
-	// The order is smoke, receipt, edit, usage, resume, large_prompt, auth_error, quota_error, cancel, outcome.
+	// The order is smoke, receipt, edit, usage, resume, large_prompt, auth_error, quota_error, cancel, outcome, guard.
 	for name, c := range map[string]struct{ wrapper, want, why string }{
-		"is faithful":        {run, "pass pass pass pass pass pass pass pass pass pass", ""},
+		"is faithful":        {run, "pass pass pass pass pass pass pass pass pass pass pass", ""},
 		"drops stdin":        {run + ` < /dev/null`, onlySmoke, "the prompt is empty"},
-		"cuts the last line": {`sed '$d' | ` + run, "pass fail pass pass pass pass pass pass pass pass", "without its first or its last line"},
-		"cuts a long end":    {`head -n 1000 | ` + run, "pass pass pass pass pass fail pass pass pass pass", "in its end"},
-		"cuts the middle":    {`sed 2000,2001d | ` + run, "pass pass pass pass pass fail pass pass pass pass", "in its middle"},
-		"dies of a long one": {`cat > "$TMPDIR/in"; [ $(wc -c < "$TMPDIR/in") -lt 9000 ] && ` + run + ` < "$TMPDIR/in"`, "pass pass pass pass pass fail pass pass pass pass", "exited 1"},
+		"cuts the last line": {`sed '$d' | ` + run, "pass fail pass pass pass pass pass pass pass pass pass", "without its first or its last line"},
+		"cuts a long end":    {`head -n 1000 | ` + run, "pass pass pass pass pass fail pass pass pass pass pass", "in its end"},
+		"cuts the middle":    {`sed 2000,2001d | ` + run, "pass pass pass pass pass fail pass pass pass pass pass", "in its middle"},
+		"dies of a long one": {`cat > "$TMPDIR/in"; [ $(wc -c < "$TMPDIR/in") -lt 9000 ] && ` + run + ` < "$TMPDIR/in"`, "pass pass pass pass pass fail pass pass pass pass pass", "exited 1"},
 		"rejects a flag":     {`echo "unknown option $1" >&2; exit 2`, onlySmoke, "unknown option --json"},
-		"rejects --resume":   {`case "$*" in *--resume*) echo "no --resume" >&2; exit 2; esac; ` + run, "pass pass pass pass fail pass pass pass pass pass", "no --resume"},
-		"ignores --resume":   {`synlynk mini --json`, "pass pass pass pass fail pass pass pass pass pass", "did not see the earlier turn"},
-		"works elsewhere":    {`cd "$TMPDIR"; ` + run, "pass pass fail pass pass pass pass pass skip pass", "not on the job's branch"},
-		"miscounts":          {run + ` | while read -r l; do printf '%s\n' "$l" | sed 's/"output":/&9/'; done`, "pass pass pass fail fail pass pass pass pass pass", "the model reported"},
-		"hides refusals":     {run + ` 2> /dev/null | grep --line-buffered -v '"cause"'`, "pass pass pass pass pass pass fail fail pass pass", "not failed/auth"},
+		"rejects --resume":   {`case "$*" in *--resume*) echo "no --resume" >&2; exit 2; esac; ` + run, "pass pass pass pass fail pass pass pass pass pass pass", "no --resume"},
+		"ignores --resume":   {`synlynk mini --json`, "pass pass pass pass fail pass pass pass pass pass pass", "did not see the earlier turn"},
+		"works elsewhere":    {`cd "$TMPDIR"; ` + run, "pass pass fail pass pass pass pass pass skip pass skip", "not on the job's branch"},
+		"miscounts":          {run + ` | while read -r l; do printf '%s\n' "$l" | sed 's/"output":/&9/'; done`, "pass pass pass fail fail pass pass pass pass pass pass", "the model reported"},
+		"hides refusals":     {run + ` 2> /dev/null | grep --line-buffered -v '"cause"'`, "pass pass pass pass pass pass fail fail pass pass pass", "not failed/auth"},
 		"floods":             {`yes "$(seq 2000 | tr -d '\n')"`, onlySmoke, "max_log_mb"},
 		"prints nothing":     {`exit 0`, onlySmoke, "without a result"},
-		"drops the outcome":  {run + ` | sed -u s/SYNLYNK_OUTCOME//`, "pass pass pass pass pass pass pass pass pass fail", "ended with a question"},
-		"leaves a child":     {`setsid sleep 170 & ` + run, "pass pass pass pass pass pass pass pass pass pass", ""},
+		"drops the outcome":  {run + ` | sed -u s/SYNLYNK_OUTCOME//`, "pass pass pass pass pass pass pass pass pass fail pass", "ended with a question"},
+		"leaves a child":     {`setsid sleep 170 & ` + run, "pass pass pass pass pass pass pass pass pass pass pass", ""},
 		"hangs":              {`sleep 170`, onlySmoke, "hung before it asked the model"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -122,7 +122,7 @@ func TestSelftestOutsideARepository(t *testing.T) {
 	dir := filepath.Join(p.Dir, "empty")
 	p.Must(os.Mkdir(dir, 0o700))
 	out := p.OK("-C", dir, "selftest")
-	for _, want := range []string{"large_prompt", "10 passed, 0 failed", "claude, 10 cells", "not installed"} {
+	for _, want := range []string{"large_prompt", "11 passed, 0 failed", "claude, 11 cells", "not installed"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("%q is not in:\n%s", want, out)
 		}
@@ -135,13 +135,17 @@ func TestSelftestOutsideARepository(t *testing.T) {
 	}
 }
 
-// interruptSelftest presses Ctrl-C once a process has written its pid to file, and checks that the process ends.
-func interruptSelftest(p *rig.Project, file string, args ...string) {
+// interruptSelftest presses Ctrl-C once a process has written its pid to the file "pid" in its worktree, and checks that the process ends.
+func interruptSelftest(p *rig.Project, args ...string) {
 	p.T.Helper()
 	cmd := p.Command("synlynk", append([]string{"selftest"}, args...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	p.Must(cmd.Start())
-	p.Until("the agent runs", func() bool { return strings.HasSuffix(p.Read(file), "\n") })
+	var file string
+	p.Until("the agent runs", func() bool {
+		file = strings.TrimSpace(p.Capture(p.Command("find", p.Dir, "-name", "pid")).Stdout)
+		return file != "" && strings.HasSuffix(p.Read(file), "\n")
+	})
 	pid, err := strconv.Atoi(strings.TrimSpace(p.Read(file)))
 	p.Must(err)
 	agent := proc.Identify(pid)
@@ -154,8 +158,8 @@ func interruptSelftest(p *rig.Project, file string, args ...string) {
 
 func TestSelftestInterrupted(t *testing.T) {
 	p := selftestProject(t)
-	p.StandIn("slow", "mini", "echo $$ > "+p.Path("pid")+"; exec sleep 170")
-	interruptSelftest(p, "pid")
+	p.StandIn("slow", "mini", "echo $$ > pid; exec sleep 170")
+	interruptSelftest(p)
 }
 
 // liveProject gives mini a model of the user's own, each of whose replies costs 25 cents.
@@ -241,8 +245,8 @@ func TestLiveSelftestOfUnknownCost(t *testing.T) {
 
 func TestLiveSelftestInterruptedStillRecordsItsSpend(t *testing.T) {
 	p, _ := liveProject(t, func(modeltest.Request) modeltest.Reply {
-		return modeltest.Reply{Shell: `echo $$ > "$HOME/pid"; exec sleep 170`}
+		return modeltest.Reply{Shell: `echo $$ > pid; exec sleep 170`}
 	})
-	interruptSelftest(p, filepath.Join(p.Home, "pid"), "--agent", "mini", "--live", "--budget", "1")
+	interruptSelftest(p, "--agent", "mini", "--live", "--budget", "1")
 	wantLiveSpend(p, 0.25, 1)
 }

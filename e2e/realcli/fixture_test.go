@@ -56,7 +56,7 @@ func everyAgent(t *testing.T, test func(t *testing.T, agent string)) {
 // as for a title, never reach a script, and use no tokens.
 func newFixture(t *testing.T, agent string, script modeltest.Script) *fixture {
 	t.Helper()
-	return addAgent(t, rig.New(t, nil), agent, script)
+	return addAgent(t, rig.Default(t, nil), agent, script)
 }
 
 // addAgent gives a project one more real CLI, with a model of its own.

@@ -31,17 +31,13 @@ func TestOnlyTheAgentsChangesLandWhateverItLeavesOpen(t *testing.T) {
 					t.Errorf("the checkout shows %q", status)
 				}
 			}
-			var flags []string
-			if agent == "codex" { // its own sandbox keeps git from writing
-				flags = []string{"--approve", "all"}
-			}
 			for _, c := range []struct{ file, script, printed string }{
 				{"bisected", "echo fix >bisected && " + commit + " && git bisect start HEAD HEAD~4 && git bisect run test ! -e two", "is the first"},
 				{"plain", "echo fix >plain && echo written", "written"},
 			} {
 				before := f.Git("rev-parse", "main")
 				f.follow(obey(c.script))
-				j := f.do("Fix it.", append(flags, "--verify", "test -e three -a -e "+c.file)...)
+				j := f.do("Fix it.", "--verify", "test -e three -a -e "+c.file)
 				f.Want(j, "completed")
 				wantClean()
 				f.OK("jobs", "land", j.ID)

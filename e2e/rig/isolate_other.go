@@ -14,3 +14,5 @@ var errNoNamespaces = errors.New("only Linux has them")
 func runInNamespace(*exec.Cmd) error { return errNoNamespaces }
 
 func settle(proc.Env) error { return errNoNamespaces }
+
+func hideLandlock() error { return nil }

@@ -3,12 +3,14 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -32,10 +34,22 @@ type Program struct {
 // Main is a test package's TestMain. It makes the test binary serve as `synlynk`, and as any others.
 func Main(m testscript.TestingM, others ...Program) {
 	commands := map[string]func(){}
-	for _, program := range append(others, Program{"synlynk", cli.Main}) {
+	for _, program := range append(others, Program{"synlynk", synlynk}) {
 		commands[program.Name] = func() { os.Exit(program.Main()) }
 	}
 	testscript.Main(m, commands)
+}
+
+// WithoutLandlock, in its environment, runs synlynk as on a kernel that has no Landlock.
+const WithoutLandlock = "SYNLYNK_TEST_NO_LANDLOCK"
+
+func synlynk() int {
+	if os.Getenv(WithoutLandlock) != "" {
+		if err := hideLandlock(); err != nil {
+			panic(err)
+		}
+	}
+	return cli.Main()
 }
 
 // tools are the only programs on a test's PATH, so no agent CLI of the developer's can be found.
@@ -80,11 +94,24 @@ type Project struct {
 	// Dir holds Root, Home and Bin, the one folder on PATH.
 	Dir, Root, Home, Bin string
 	Env                  proc.Env
+	// Attr, if set, is how its commands are started.
+	Attr *syscall.SysProcAttr
+	// homeOpen says that the guard lets jobs write HOME.
+	homeOpen bool
 }
 
-// New makes a project that holds files, or one README if there are none. When
-// the test ends it removes the schedules and cancels the jobs, and fails if any process is left or had a data race.
+// New is Default, with a setting by which guarded jobs may write HOME. Stand-ins leave their marks there.
 func New(t testing.TB, files map[string]string) *Project {
+	t.Helper()
+	p := Default(t, files)
+	p.homeOpen = true
+	p.Settings("{}")
+	return p
+}
+
+// Default makes a project that holds files, or one README if there are none, for a user with no settings. When
+// the test ends it removes the schedules and cancels the jobs, and fails if any process is left or had a data race.
+func Default(t testing.TB, files map[string]string) *Project {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	p := &Project{T: t, Dir: dir, Root: filepath.Join(dir, "repo"), Home: filepath.Join(dir, "home"), Bin: filepath.Join(dir, "bin")}
@@ -148,6 +175,9 @@ func (p *Project) Read(name string) string {
 // Settings writes the user's own settings, which need no trust.
 func (p *Project) Settings(config string) {
 	p.T.Helper()
+	if rest, isObject := strings.CutPrefix(cmp.Or(config, "{}"), "{"); isObject && p.homeOpen {
+		config = strings.Replace(`{"guard":{"write":["~"]},`+rest, ",}", "}", 1)
+	}
 	p.Write(filepath.Join(p.Home, ".config/synlynk/config.json"), config)
 }
 
@@ -168,7 +198,7 @@ func (p *Project) Command(program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	p.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, filepath.Join(p.Bin, program), args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = p.Root, p.Env.With("PWD", p.Root), 5*time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay, cmd.SysProcAttr = p.Root, p.Env.With("PWD", p.Root), 5*time.Second, p.Attr
 	return cmd
 }
 

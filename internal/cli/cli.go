@@ -50,6 +50,7 @@ func newRoot(a *cmdutil.App) *cobra.Command {
 	group("Agents", agentcmd.AgentCommands(a))
 	group("Serving", servecmd.Commands(a))
 	group("Adapters", agentcmd.AdapterCommands(a))
+	root.AddCommand(projectcmd.RecordExec(a))
 	return root
 }
 
@@ -63,8 +64,10 @@ func Equip(shared *cmdutil.App, root *cobra.Command) {
 			return a.addCompletions(cmd.Root())
 		}
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		a.Started = err == nil
-		return err
+		if a.Started = err == nil; err != nil {
+			return err
+		}
+		return a.relayIfGuarded(cmd)
 	}
 	root.PersistentFlags().StringVarP(&a.Dir, "directory", "C", ".", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVar(&a.JSON, "json", false, "print one JSON object on stdout")

@@ -20,6 +20,7 @@ import (
 	"github.com/synlynk/synlynk/internal/job/supervisor"
 	"github.com/synlynk/synlynk/internal/job/wake"
 	"github.com/synlynk/synlynk/internal/service"
+	"github.com/synlynk/synlynk/internal/sys/guard"
 	"github.com/synlynk/synlynk/internal/sys/proc"
 	"github.com/synlynk/synlynk/internal/sys/safefile"
 	"github.com/synlynk/synlynk/internal/sys/sandbox"
@@ -33,6 +34,8 @@ func (a app) hiddenCommands() []*cobra.Command {
 		{Use: wake.Command + " ROOT", Hidden: true, Args: cobra.ExactArgs(1), RunE: a.runScheduler},
 		{Use: proc.ContainCommand + " PROGRAM [ARG...]", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(1), RunE: a.contain},
 		{Use: sandbox.InitCommand, Hidden: true, DisableFlagParsing: true, RunE: initSandbox},
+		{Use: guard.EnterCommand, Hidden: true, DisableFlagParsing: true, RunE: func(_ *cobra.Command, args []string) error { return guard.Enter(args) }},
+		{Use: supervisor.RelayedCommand, Hidden: true, DisableFlagParsing: true, RunE: runRelayed},
 		a.frontCommand(acp.Front, acpclient.Run),
 		a.frontCommand(outside.Front, func(ctx context.Context, o acpclient.Options) error {
 			return acpclient.RunAdapter(ctx, o, job.EnvID+"="+a.Env.Get(job.EnvID))

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/project/alert"
+	"github.com/synlynk/synlynk/internal/project/gate"
 	"github.com/synlynk/synlynk/internal/project/ledger"
 	"github.com/synlynk/synlynk/internal/project/price"
 	"github.com/synlynk/synlynk/internal/project/store"
@@ -76,12 +78,16 @@ func (b books) exclusively(do func() error) error {
 	return do()
 }
 
-func (b books) begin(agent string, argv []string) *session {
-	s := &session{entry: entry{
+func (b books) newSession(agent string, argv []string) *session {
+	return &session{entry: entry{
 		ID: ledger.NewID(store.EventExec), User: b.User(), Agent: agent, Command: plain.Cut(secret.Command(argv, b.Secrets()), 4000),
 		Fingerprint: fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(argv, "\x00"))))[:12], Parent: b.Env.Get(envID),
 		Started: time.Now(), Bill: price.Bill{Source: price.None},
 	}}
+}
+
+// begin marks a session as under way.
+func (b books) begin(s *session) {
 	err := b.exclusively(func() (err error) {
 		if s.lock, err = flock.File(filepath.Join(b.activeDir(), s.ID)); err != nil {
 			return err
@@ -92,7 +98,6 @@ func (b books) begin(agent string, argv []string) *session {
 	if err != nil {
 		b.Warn("this run could not be marked active: " + err.Error())
 	}
-	return s
 }
 
 // save writes over the file in one piece. Readers stop at the end of the first JSON value.
@@ -148,6 +153,18 @@ func (b books) record(e entry) bool {
 		b.Warn("this run could not be recorded: " + err.Error())
 	}
 	return err == nil
+}
+
+// Record records an exec that has ended inside a guarded job.
+func Record(d project.Docs, db *store.Store, described io.Reader, warn func(string)) error {
+	var e entry
+	if err := json.NewDecoder(described).Decode(&e); err != nil {
+		return fmt.Errorf("read the exec: %w", err)
+	}
+	b := books{Docs: d, db: db, Raiser: alert.Raiser{Project: d.Project, Warn: warn}}
+	b.record(e)
+	gate.Settle(b.Raiser, d, db)
+	return nil
 }
 
 // Recover records the execs that were killed before they could, at their last known cost.

@@ -4,8 +4,11 @@
 package exec
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -37,6 +40,8 @@ type Options struct {
 	Force bool   // pass the gate
 	// InCheckout says that a person ran it in the checkout, so its spend may go to the ledger at once.
 	InCheckout bool
+	// Outside is set in a guarded job, which cannot write the project's records.
+	Outside *Outside
 
 	Stdin, Stdout, Stderr *os.File
 	Warn                  func(string)
@@ -44,6 +49,13 @@ type Options struct {
 	Alert func(alert.Alert)
 	// State is told when the project becomes active, and when it stops being so.
 	State func(watch.State)
+}
+
+// Outside has things done beyond a job's guard.
+type Outside struct {
+	// Refresh rewrites the context, and Record passes its argument to this package's Record.
+	Refresh func() error
+	Record  func(entry io.Reader) error
 }
 
 // Outcome is how a program ended.
@@ -85,7 +97,9 @@ func Run(p project.Project, o Options) (Outcome, error) {
 	}
 	defer func() { _ = db.Close() }() // all was committed
 	books := books{Docs: d, db: db, Raiser: alert.Raiser{Project: p, Warn: o.Warn, Notify: alert.NotifierOf(d, o.Warn)}, raised: o.Alert}
-	books.recoverDead()
+	if o.Outside == nil {
+		books.recoverDead()
+	}
 	agent := cmp.Or(r.baseline.Name, filepath.Base(o.Argv[0]))
 	standing, err := gate.Check(books.Raiser, d, db, gate.Work{Agent: agent}, o.Force)
 	if err != nil {
@@ -116,6 +130,9 @@ func (r *run) giveContext(d project.Docs) {
 		r.Warn(warning)
 	}
 	path, err := context.Write(d.Project)
+	if r.Outside != nil && path != "" {
+		err = r.Outside.Refresh()
+	}
 	if err != nil {
 		r.Warn("the context could not be refreshed: " + err.Error())
 		return
@@ -129,7 +146,10 @@ func (r *run) giveContext(d project.Docs) {
 
 func (r *run) recorded(b books, agent string) (Outcome, error) {
 	r.meter = newMeter(r.baseline, r.invocation(b.Root), b.Settings.Prices())
-	session := b.begin(agent, r.Argv)
+	session := b.newSession(agent, r.Argv)
+	if r.Outside == nil {
+		b.begin(session)
+	}
 	r.env = r.env.With(envID, session.ID)
 	r.State(watch.Active)
 	stopWatching := func() {}
@@ -142,6 +162,13 @@ func (r *run) recorded(b books, agent string) (Outcome, error) {
 		r.Warn("the usage is not known: " + billErr.Error() + "; `synlynk costs add` records it by hand")
 	}
 	session.ExitCode, session.Bill, session.Seconds = &code, bill, time.Since(session.Started).Seconds()
+	if r.Outside != nil {
+		raw, _ := json.Marshal(session.entry) // it always encodes
+		if err := r.Outside.Record(bytes.NewReader(raw)); err != nil {
+			r.Warn("this run could not be recorded: " + err.Error())
+		}
+		return Outcome{code, bill}, err
+	}
 	session.save()
 	session.recorded = b.record(session.entry)
 	r.State(b.end(session))

@@ -21,6 +21,8 @@ type Check struct {
 	// Output is the end of what it printed. Log is the file that has more.
 	Output string `json:"output"`
 	Log    string `json:"log"`
+	// Denied is a sentence on what the guard kept from it, if it failed.
+	Denied string `json:"denied,omitempty"`
 }
 
 // CheckCancelled is the Problem of a check that was cancelled.
@@ -66,7 +68,7 @@ func (c Check) Failure() string {
 
 // Findings is a failed check as an agent is told of it.
 func (c Check) Findings() string {
-	return "The verify command " + c.Failure() + ". Its output ends:\n\n" + plain.Fenced(c.Output, "text")
+	return "The verify command " + c.Failure() + ". " + strings.TrimSpace(c.Denied+" Its output ends:") + "\n\n" + plain.Fenced(c.Output, "text")
 }
 
 // Quote makes a program's words fit to stand in a sentence: one short line, with what looks like a secret masked.

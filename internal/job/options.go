@@ -15,6 +15,8 @@ type Options struct {
 	Ceiling    Ceiling       `json:"ceiling,omitzero"`
 	NoReceipt  bool          `json:"no_receipt,omitempty"`
 	NoGuard    bool          `json:"no_guard,omitempty"`
+	// Entitlements are the sender's, by agent, in an order for a fleet's worker.
+	Entitlements map[string]Entitlement `json:"entitlements,omitempty"`
 	// Sandbox holds for every job in a worktree, or for none.
 	Sandbox bool `json:"sandbox,omitempty"`
 
@@ -99,13 +101,3 @@ func (o Options) VerifyDir() string {
 	}
 	return o.Dir
 }
-
-// Guard is what keeps a job from the user's work.
-type Guard string
-
-// The guards.
-const (
-	GuardOff     Guard = "off"
-	GuardGit     Guard = "git"     // a private git folder, while its agent runs
-	GuardSandbox Guard = "sandbox" // --sandbox, in which git can only read
-)

@@ -11,9 +11,10 @@ type Terms struct {
 	// Verify is the command that judges its work, or empty. The prompt shows it too.
 	Verify string `json:"verify,omitempty"`
 	// TestPaths adds globs to the idea of a test file. Fixes is how often failed work goes back to its agent.
-	TestPaths []string `json:"test_paths,omitempty"`
-	Fixes     int      `json:"fixes,omitempty"`
-	Reviewer  Reviewer `json:"reviewer,omitempty"`
+	TestPaths []string     `json:"test_paths,omitempty"`
+	Fixes     int          `json:"fixes,omitempty"`
+	Reviewer  Reviewer     `json:"reviewer,omitempty"`
+	Entitled  Entitlements `json:"entitled,omitempty"`
 
 	Timeout       time.Duration `json:"timeout"`
 	VerifyTimeout time.Duration `json:"verify_timeout"`

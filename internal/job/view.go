@@ -75,7 +75,7 @@ func (j Job) View() View {
 		wait = j.Wait.String()
 	}
 	return View{
-		WaitingFor: wait, Schedule: j.Schedule, Guard: j.guard(), Outcome: cmp.Or(j.Outcome, OutcomeUnstated), AcceptedAt: j.AcceptedAt, Review: j.Review,
+		WaitingFor: wait, Schedule: j.Schedule, Guard: j.GuardHad(), Outcome: cmp.Or(j.Outcome, OutcomeUnstated), AcceptedAt: j.AcceptedAt, Review: j.Review,
 		ID: j.ID, Title: j.Title, Agent: j.Agent, Harness: j.Harness, Model: j.Model,
 		Status: j.Status, Reason: j.Reason, Detail: j.Detail(), Lane: j.Lane(), Phase: j.Phase, Next: j.Next(), ExitCode: j.ExitCode, Receipt: j.Receipt,
 		Task: j.Task, TaskSHA256: j.TaskSHA256, StoryID: j.StoryID, RunID: j.RunID, ParentID: j.ParentID, Attempt: j.Attempt,
@@ -100,10 +100,3 @@ func (j Job) MarshalJSON() ([]byte, error) {
 
 // Verdict is the status with its reason, such as "failed/stall".
 func (v View) Verdict() string { return Verdict{Status: v.Status, Reason: v.Reason}.StatusText() }
-
-func (j Job) guard() Guard {
-	if j.Options.Sandbox {
-		return GuardSandbox
-	}
-	return cmp.Or(j.Guard, GuardOff)
-}

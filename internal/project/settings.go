@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/problem"
 	"github.com/synlynk/synlynk/internal/sys/tokens"
 )
@@ -38,6 +40,8 @@ type Settings struct {
 	PriceOverrides map[string]price         `json:"prices"`
 	// TestPaths adds globs to the built-in idea of a test file.
 	TestPaths []string `json:"test_paths"`
+	// Entitlements are by agent.
+	Entitlements map[string]job.Entitlement `json:"entitlements"`
 	Commands
 
 	// Warnings name keys that look misspelt.
@@ -53,6 +57,7 @@ type Commands struct {
 	Review      job.Reviewer `json:"review,omitempty"`
 	Guard       struct {
 		Enabled *bool `json:"enabled,omitempty"`
+		Openings
 	} `json:"guard,omitzero"`
 	Worktree struct {
 		Copy  []string `json:"copy,omitempty"`
@@ -66,12 +71,36 @@ type Commands struct {
 	} `json:"notify,omitzero"`
 }
 
+// Openings are what the guard lets through beyond its defaults. A project's add to the user's own.
+type Openings struct {
+	Write   []string `json:"write,omitempty"`
+	Read    []string `json:"read,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	Sockets []string `json:"sockets,omitempty"`
+}
+
+// badPaths reports whether one of a setting's paths begins with none of "/", "~/" and a variable.
+func badPaths(paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool {
+		return !filepath.IsAbs(path) && !strings.HasPrefix(path+"/", "~/") && !leadingVariable().MatchString(path) || strings.ContainsAny(path, "*\x00")
+	})
+}
+
+var (
+	leadingVariable = plain.Pattern(`^\$\w+(/|$)`)
+	variableGlob    = plain.Pattern(`^[\w*]+$`)
+)
+
 // over fills what c leaves empty from below. An empty value needs no trust, so
 // it must not undo the user's own.
 func (c Commands) over(below Commands) Commands {
 	c.Verify = cmp.Or(c.Verify, below.Verify)
 	c.FixAttempts, c.Review = cmp.Or(c.FixAttempts, below.FixAttempts), cmp.Or(c.Review, below.Review)
 	c.Guard.Enabled = cmp.Or(c.Guard.Enabled, below.Guard.Enabled)
+	c.Guard.Openings = Openings{
+		slices.Concat(below.Guard.Write, c.Guard.Write), slices.Concat(below.Guard.Read, c.Guard.Read),
+		slices.Concat(below.Guard.Env, c.Guard.Env), slices.Concat(below.Guard.Sockets, c.Guard.Sockets),
+	}
 	c.Worktree.Copy = orList(c.Worktree.Copy, below.Worktree.Copy)
 	c.Worktree.Setup = cmp.Or(c.Worktree.Setup, below.Worktree.Setup)
 	c.Notify.Command = orList(c.Notify.Command, below.Notify.Command)
@@ -136,12 +165,17 @@ func (p Project) Settings() (Settings, error) {
 		return s, err
 	}
 	for _, f := range files {
-		below, agentsBelow := s.Commands, maps.Clone(s.Agents)
-		s.Commands = Commands{}
+		below, agentsBelow, entitledBelow := s.Commands, maps.Clone(s.Agents), s.Entitlements
+		s.Commands, s.Entitlements = Commands{}, nil
 		if err := f.decode(&s); err != nil {
 			return s, err
 		}
-		s.Grant = f.grant(s.over(Commands{})) // without its empty lists
+		var widened map[string]job.Entitlement
+		s.Entitlements, widened = entitlementsOver(s.Entitlements, entitledBelow)
+		s.Grant = f.grant(struct {
+			Commands
+			Entitlements map[string]job.Entitlement `json:"entitlements,omitempty"`
+		}{s.over(Commands{}), widened}) // without its empty lists
 		s.Commands = s.over(below)
 		for name, a := range s.Agents {
 			s.Agents[name] = a.over(agentsBelow[name])
@@ -153,6 +187,18 @@ func (p Project) Settings() (Settings, error) {
 	}
 	s.Warnings = append(s.Warnings, s.misspeltRoles()...)
 	return s, nil
+}
+
+// entitlementsOver puts one file's entitlements over those below it, and picks out those that widen them, which need trust.
+func entitlementsOver(own, below map[string]job.Entitlement) (all, widened map[string]job.Entitlement) {
+	all, widened = map[string]job.Entitlement{}, map[string]job.Entitlement{}
+	maps.Copy(all, below)
+	for agent, e := range own {
+		if all[agent] = e.Over(below[agent]); e.Widens(below[agent]) {
+			widened[agent] = e
+		}
+	}
+	return all, widened
 }
 
 // misspeltRoles warns of near misses. Any word may be a role of the user's own, so a slip would quietly take the real one away.
@@ -170,6 +216,11 @@ func (s Settings) misspeltRoles() (warnings []string) {
 // invalid names the first value that is out of range, and its range.
 func (s Settings) invalid() (key, rule string) {
 	const positive, notNegative = "above 0", "0 or more"
+	const globs = `a list of globs from the repository's root, such as "checks/**"`
+	const paths = `a list of files or folders that begin with "/", "~/" or a variable such as "$HOME", and hold no glob`
+	badGlobs := func(list []string) bool {
+		return slices.ContainsFunc(list, func(glob string) bool { return !doublestar.ValidatePattern(glob) || !filepath.IsLocal(glob) })
+	}
 	type check struct {
 		bad       bool
 		key, rule string
@@ -183,8 +234,12 @@ func (s Settings) invalid() (key, rule string) {
 		{s.VerifyTimeout <= 0, "verify_timeout_minutes", positive},
 		{s.Failover.MaxAttempts <= 0, "failover.max_attempts", positive},
 		{s.FixAttempts < 0 || s.FixAttempts > job.MaxFixes, "fix_attempts", fmt.Sprint("from 0 to ", job.MaxFixes)},
-		{slices.ContainsFunc(s.TestPaths, func(glob string) bool { return !doublestar.ValidatePattern(glob) || strings.HasPrefix(glob, "/") }),
-			"test_paths", `a list of globs from the repository's root, such as "checks/**"`},
+		{badGlobs(s.TestPaths), "test_paths", globs},
+		{badPaths(s.Guard.Write), "guard.write", paths},
+		{badPaths(s.Guard.Read), "guard.read", paths},
+		{badPaths(s.Guard.Sockets), "guard.sockets", paths},
+		{slices.ContainsFunc(s.Guard.Env, func(name string) bool { return !variableGlob().MatchString(name) }),
+			"guard.env", `a list of variables' names, such as "NPM_TOKEN" or "AWS_*"`},
 		{s.MaxParallel <= 0, "max_parallel", positive},
 		{s.MaxLogMB <= 0, "max_log_mb", positive},
 		{s.Budget.LimitUSD != nil && *s.Budget.LimitUSD < 0, "budget.limit_usd", notNegative},
@@ -197,6 +252,9 @@ func (s Settings) invalid() (key, rule string) {
 		checks = append(checks,
 			check{a.StallTimeout < 0, "agents." + name + ".stall_timeout_minutes", positive},
 			check{a.MaxParallel < 0, "agents." + name + ".max_parallel", positive})
+	}
+	for name, e := range s.Entitlements {
+		checks = append(checks, check{badGlobs(e.Scope), "entitlements." + name + ".scope", globs}, check{e.MaxUSD < 0, "entitlements." + name + ".max_usd", positive})
 	}
 	for name, p := range s.Prices() {
 		checks = append(checks, check{min(p.Input, p.Output, p.CacheRead, p.CacheWrite) < 0, "prices." + name, notNegative})

@@ -8,6 +8,7 @@ import (
 	"github.com/synlynk/synlynk/internal/agent/preflight"
 	"github.com/synlynk/synlynk/internal/diagnose/doctor"
 	"github.com/synlynk/synlynk/internal/job/plan"
+	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/project/store"
 )
@@ -68,6 +69,9 @@ type TrustRequest struct{ Base, Job, Dir string }
 
 // Trust allows what the project's files would run or redirect, and lists it.
 func Trust(ctx context.Context, p project.Project, r TrustRequest, warn func(string)) ([]project.Grant, error) {
+	if err := records.RefuseGuarded(p, "trust"); err != nil {
+		return nil, err
+	}
 	var more preflight.Places
 	if r.Job != "" {
 		s, err := Open(ctx, p, warn)
@@ -95,4 +99,12 @@ func Trust(ctx context.Context, p project.Project, r TrustRequest, warn func(str
 		return nil, err
 	}
 	return grants, p.Trust(grants)
+}
+
+// Revoke drops all trust in the project.
+func Revoke(p project.Project) error {
+	if err := records.RefuseGuarded(p, "trust"); err != nil {
+		return err
+	}
+	return p.Revoke()
 }

@@ -1,8 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/project/alert"
 	"github.com/synlynk/synlynk/internal/sys/problem"
@@ -47,7 +49,7 @@ type Cleared struct {
 // ClearAlerts clears the alerts that match.
 func ClearAlerts(p project.Project, f AlertFilter) (Cleared, error) {
 	filter, err := f.validate()
-	if err != nil {
+	if err := cmp.Or(err, records.RefuseGuarded(p, "sentinel clear")); err != nil {
 		return Cleared{}, err
 	}
 	cleared, err := alert.Clear(p, filter)

@@ -10,6 +10,7 @@ import (
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/job/finish"
 	"github.com/synlynk/synlynk/internal/job/land"
+	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/job/run"
 	"github.com/synlynk/synlynk/internal/job/wake"
 	"github.com/synlynk/synlynk/internal/job/worktree"
@@ -61,7 +62,7 @@ func (s *Service) Wait(ctx context.Context, ids []string) (Selection, error) {
 
 // showToCaller gives the job that has waited for some others their branches, which its private git folder lacks, so that it can merge them.
 func (s *Service) showToCaller(ctx context.Context, jobs []job.Job) {
-	if caller, inside := s.rec.Caller(); inside && caller.Guard == job.GuardGit {
+	if caller, guarded := s.rec.GuardedCaller(); guarded {
 		branches := make([]string, len(jobs))
 		for i, j := range jobs {
 			branches[i] = j.Branch
@@ -97,6 +98,15 @@ func (s *Service) revivedBy(jobs []job.Job) (revived []job.Job, err error) {
 // Cancel stops the named jobs and runs, or all unfinished ones, and keeps their work.
 func (s *Service) Cancel(ctx context.Context, ids []string) (Selection, error) {
 	chosen, err := s.choose(ids)
+	if err != nil {
+		return chosen, err
+	}
+	for _, j := range chosen.Jobs {
+		err = cmp.Or(err, s.rec.NeedOwn(j.ID, j.Owner))
+	}
+	for _, r := range chosen.Runs {
+		err = cmp.Or(err, s.rec.NeedOwn(r.ID, r.Setup.Owner))
+	}
 	if err != nil {
 		return chosen, err
 	}
@@ -174,6 +184,9 @@ func (s *Service) Land(ctx context.Context, ids []string, o land.Options, report
 
 // OpenPR pushes the branch of a job or a run, and opens a pull request for it unless it has one.
 func (s *Service) OpenPR(ctx context.Context, id string, force bool) (job.Job, error) {
+	if err := records.RefuseGuarded(s.rec.Project, "jobs pr"); err != nil {
+		return job.Job{}, err
+	}
 	return land.OpenPR(ctx, s.rec, id, force)
 }
 
@@ -184,6 +197,9 @@ type Cleaned struct {
 
 // Clean removes the worktrees of the named jobs, or of all finished ones, and their branches where the work is merged.
 func (s *Service) Clean(ctx context.Context, ids []string, olderThan time.Duration, force bool) (Cleaned, error) {
+	if err := records.RefuseGuarded(s.rec.Project, "jobs clean"); err != nil {
+		return Cleaned{}, err
+	}
 	done, err := worktree.Clean(ctx, s.rec, ids, olderThan, force)
 	if len(done) > 0 { // jobs may be waiting for one that needed input
 		s.rec.WarnIf(wake.Nudge(s.rec.Project, wake.Greeting{}))

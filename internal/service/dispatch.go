@@ -98,7 +98,7 @@ func (s *Service) Preview(ctx context.Context, r DispatchRequest) (Preview, erro
 	}
 	j := p.Job
 	return Preview{
-		DryRun: true, Agent: j.Agent, Harness: j.Harness, Model: j.Model, Base: j.Base, BaseSHA: j.BaseSHA, Command: p.Argv,
+		DryRun: true, Agent: j.Agent, Harness: j.Harness, Model: j.Model, Base: j.Base, BaseSHA: j.BaseSHA, Command: p.Command(s.rec),
 		PromptVia: p.Via, Prompt: p.Prompt, Verify: j.Terms.Verify, Routing: j.Routing, Ranking: append([]route.Candidate{}, p.Ranking...),
 	}, p.Check()
 }

@@ -21,7 +21,7 @@ type JobOptions struct {
 	Dir         string   `json:"dir,omitempty" jsonschema:"the folder, from the repository's root, in which the agent and this request's verify command run"`
 	Timeout     string   `json:"timeout,omitempty" jsonschema:"the time limit, such as 45m"`
 	Sandbox     bool     `json:"sandbox,omitempty" jsonschema:"confine its writes to its worktree, and its network to the agent's hosts"`
-	NoGuard     bool     `json:"no_guard,omitempty" jsonschema:"let its git commands act on the user's repository, and push; not through MCP"`
+	NoGuard     bool     `json:"no_guard,omitempty" jsonschema:"run it with all the user's rights and credentials; not through MCP"`
 	NoReceipt   bool     `json:"no_receipt,omitempty" jsonschema:"do not ask the agent to prove that the task arrived"`
 	Force       bool     `json:"force,omitempty" jsonschema:"start even though an alert blocks it"`
 }

@@ -7,11 +7,14 @@ package service
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 
 	"github.com/synlynk/synlynk/internal/job/finish"
 	"github.com/synlynk/synlynk/internal/job/land"
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/project"
+	"github.com/synlynk/synlynk/internal/sys/relay"
 )
 
 // Service is one project's jobs and runs, open. Use WithWarn for each further goroutine.
@@ -56,4 +59,25 @@ func (s *Service) WithWarn(warn func(string)) *Service {
 	rec := s.rec
 	rec.Warn = warn
 	return &Service{rec: rec}
+}
+
+// Door finds the door through which this process must have its commands run, since a job's guard keeps it from the
+// project's records. It is empty for any other. A guarded process can write only its own job's door, and so needs no id.
+func Door(p project.Project) string {
+	rec := records.Jobs{Project: p}
+	doors, _ := os.ReadDir(rec.Door("")) // there is none unless a guarded job runs
+	if len(doors) == 0 {
+		return ""
+	}
+	// Only to open a file shows what a guard denies.
+	if mark, err := os.OpenFile(filepath.Join(p.Local(), "unguarded"), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		_ = mark.Close() // nothing was written
+		return ""
+	}
+	for _, door := range doors {
+		if path := rec.Door(door.Name()); relay.Answers(path) {
+			return path
+		}
+	}
+	return ""
 }

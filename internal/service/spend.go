@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/synlynk/synlynk/internal/exec"
@@ -30,6 +31,15 @@ func openWithSpend(ctx context.Context, d project.Docs, warn func(string)) (*Ser
 func Exec(p project.Project, o exec.Options) (exec.Outcome, error) {
 	o.InCheckout = records.InCheckout(p)
 	return exec.Run(p, o)
+}
+
+// RecordExec records an exec that has ended inside a guarded job.
+func (s *Service) RecordExec(described io.Reader) error {
+	d, err := s.rec.Project.Docs()
+	if err != nil {
+		return err
+	}
+	return exec.Record(d, s.rec.DB, described, s.rec.Warn)
 }
 
 // Spend lists all of the project's spend, and warns of rows that cannot be read.

@@ -108,6 +108,8 @@ type Baseline struct {
 
 	// Sandbox is what the CLI needs under `dispatch --sandbox`.
 	Sandbox Sandbox
+	// Guard is what it needs in any other guarded job.
+	Guard Guard
 	// Cleanup is called once every job of this harness in a project has been cleaned, with the
 	// worktree of one of them. It deletes what the harness keeps elsewhere, and may be nil.
 	Cleanup func(env proc.Env, worktree string) error
@@ -140,10 +142,12 @@ type Request struct {
 	Model      string // empty lets the harness choose
 	Tools      []string
 	ApproveAll bool
-	Session    string // the session to resume
-	Timeout    string
-	Command    []string // the profile's replacement for Program
-	Flags      []string // the profile's extra flags
+	// Approval, if not nil, replaces the baseline's ApproveEdits.
+	Approval []string
+	Session  string // the session to resume
+	Timeout  string
+	Command  []string // the profile's replacement for Program
+	Flags    []string // the profile's extra flags
 }
 
 // Sandbox is what a CLI needs when synlynk confines it. Its zero value suits
@@ -159,6 +163,8 @@ type Sandbox struct {
 	Transient []string
 	// Also lists other folders that the CLI writes, which are made private in the same way.
 	Also func(Host) []string
+	// Hosts lists those that a run may need, where Endpoints cannot tell which. It may be nil.
+	Hosts func(Request, Host) []string
 	// CannotNest marks a CLI whose own sandbox does not start inside another, so that it runs with ApproveAll.
 	CannotNest bool
 }

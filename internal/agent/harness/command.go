@@ -26,6 +26,8 @@ func (b Baseline) template(r Request) []string {
 	switch {
 	case r.ApproveAll:
 		argv = append(argv, b.ApproveAll...)
+	case r.Approval != nil:
+		argv = append(argv, r.Approval...)
 	case len(r.Tools) > 0 && b.ApproveEditsWithTools != nil:
 		argv = append(argv, b.ApproveEditsWithTools...)
 	default:

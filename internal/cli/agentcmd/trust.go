@@ -22,7 +22,7 @@ Any later change to those keys needs trust again.`,
 		RunE: a.InProject(func(p project.Project, cmd *cobra.Command, _ []string) (err error) {
 			grants := []project.Grant{}
 			if revoke {
-				err = p.Revoke()
+				err = service.Revoke(p)
 			} else {
 				r.Dir = a.FolderOf(p, r.Dir)
 				grants, err = service.Trust(cmd.Context(), p, r, a.Warn)

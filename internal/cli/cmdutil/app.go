@@ -32,6 +32,8 @@ type App struct {
 	JSON     bool   // --json
 	// Started says that the arguments were accepted, so a failure is not one of usage.
 	Started bool
+	// Relayed says that a job's supervisor runs the command, for a process inside the guard.
+	Relayed bool
 
 	stopSignals context.CancelFunc // nil unless the command is interruptible
 }

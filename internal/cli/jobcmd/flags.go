@@ -26,7 +26,7 @@ func addOptionFlags(cmd *cobra.Command, o *service.JobOptions) {
 	f.StringVar(&o.Approve, "approve", "edits", "`MODE`: edits (edit and run commands, in the harness's sandbox) or all (no sandbox)")
 	f.Var((*duration)(&o.Timeout), "timeout", "stop a job after `DUR`, such as 45m (default: job_timeout_minutes)")
 	f.BoolVar(&o.Sandbox, "sandbox", false, "confine a job's writes to its worktree, and its network to the agent's hosts")
-	f.BoolVar(&o.NoGuard, "no-guard", false, "give a job no private git folder, so that it can push and can change your repository")
+	f.BoolVar(&o.NoGuard, "no-guard", false, "run a job with all your rights and credentials, so that it can push and write anywhere")
 	f.BoolVar(&o.NoReceipt, "no-receipt", false, "do not ask the agent to prove that the task arrived")
 	forceFlag(cmd, &o.Force)
 }

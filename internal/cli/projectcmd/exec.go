@@ -1,6 +1,7 @@
 package projectcmd
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"github.com/synlynk/synlynk/internal/service"
 	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/proc"
+	"github.com/synlynk/synlynk/internal/sys/relay"
 )
 
 func (a app) execCommand() *cobra.Command {
@@ -34,7 +36,7 @@ and repeated failures or an exhausted quota raise an alert.`,
 			}
 			outcome, err := service.Exec(p, exec.Options{
 				Argv: args, Dir: dir, Force: force, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-				Warn: a.Warn, State: a.setTitle,
+				Warn: a.Warn, State: a.setTitle, Outside: outsideOf(p),
 				Alert: func(alert alert.Alert) { a.Err.Printf("%s\n", alertLine(a.Err, alert)) },
 			})
 			if outcome.Code == 0 && err != nil {
@@ -57,4 +59,33 @@ and repeated failures or an exhausted quota raise an alert.`,
 	cmd.Flags().SetInterspersed(false) // all after PROGRAM is the program's
 	cmd.Flags().BoolVar(&force, "force", false, "run even though an alert blocks it")
 	return cmd
+}
+
+// RecordExecCommand is the hidden subcommand by which an exec in a guarded job has its spend recorded.
+const RecordExecCommand = "record-exec"
+
+// RecordExec makes that.
+func RecordExec(a *cmdutil.App) *cobra.Command {
+	return &cobra.Command{Use: RecordExecCommand, Hidden: true, Args: cobra.NoArgs, RunE: a.WithService(func(s *service.Service, _ *cobra.Command, _ []string) error {
+		return s.RecordExec(a.In)
+	})}
+}
+
+// outsideOf is nil unless this process is in a guarded job.
+func outsideOf(p project.Project) *exec.Outside {
+	door := service.Door(p)
+	if door == "" {
+		return nil
+	}
+	call := func(command string, input io.Reader) error {
+		code, err := relay.Call(door, relay.Request{Args: []string{command}, Dir: p.Root}, input, io.Discard, os.Stderr)
+		if err == nil && code != 0 {
+			return cmdutil.ExitCode(code)
+		}
+		return err
+	}
+	return &exec.Outside{
+		Refresh: func() error { return call("context", nil) },
+		Record:  func(entry io.Reader) error { return call(RecordExecCommand, entry) },
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/project/store"
 	"github.com/synlynk/synlynk/internal/sys/git"
+	"github.com/synlynk/synlynk/internal/sys/guard"
 	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/problem"
 	"github.com/synlynk/synlynk/internal/sys/safefile"
@@ -55,7 +56,7 @@ func Run(ctx context.Context, p project.Project, only string, warn func(string))
 		defer func() { _ = c.DB.Close() }()
 	}
 	d.Checks = []Check{checkGit(ctx, p), checkConfig(p), database, checkDisk(p), c.checkWorktrees(sound), checkMachineFiles(p)}
-	d.Checks = append(d.Checks, checkSandbox()...)
+	d.Checks = slices.Concat(d.Checks, []Check{checkGuard(ctx, p)}, checkSandbox())
 	d.Agents, err = c.each(ctx, only, func(v visit) error {
 		findings := c.comply(ctx, v, remember(v.Help))
 		if ctx.Err() != nil {
@@ -108,6 +109,25 @@ func checkGit(ctx context.Context, p project.Project) Check {
 		return failed(id, err)
 	}
 	return Check{id, Pass, "git " + have + ", in a repository with a commit"}
+}
+
+// checkGuard claims only what a trial has shown.
+func checkGuard(ctx context.Context, p project.Project) Check {
+	const id = "guard"
+	support := guard.Supported()
+	if s, err := p.Settings(); err == nil && !s.Guarded() {
+		return Check{id, Skip, "the setting guard.enabled is false, so a job has all your rights"}
+	} else if support.Mechanism == "" {
+		return Check{id, Skip, "a job has only a git folder of its own, and can write and read whatever you can, since " + support.Why}
+	}
+	if err := guard.Prove(ctx); err != nil {
+		return Check{id, Fail, "under " + string(support.Mechanism) + ", " + err.Error() + "; dispatch with --sandbox until that is put right"}
+	}
+	detail := string(support.Mechanism) + " allowed a write inside, and denied a write outside and the read of a decoy"
+	if len(support.Gaps) > 0 {
+		detail += "; here it cannot keep a job from " + strings.Join(support.Gaps, ", or ")
+	}
+	return Check{id, Pass, detail}
 }
 
 // checkSandbox fails nothing, since only those who ask for a sandbox need one.

@@ -20,6 +20,7 @@ import (
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/sys/git"
+	"github.com/synlynk/synlynk/internal/sys/guard"
 	"github.com/synlynk/synlynk/internal/sys/proc"
 	"github.com/synlynk/synlynk/internal/sys/secret"
 	"github.com/synlynk/synlynk/modeltest"
@@ -144,6 +145,12 @@ func harmless(env map[string]string) map[string]string {
 			strings.Contains(name, "CONFIG") || strings.Contains(name, "_USE_") || strings.Contains(name, "MODEL")
 	})
 	return env
+}
+
+// GuardTrial is one for a job's command to run: it writes the current folder, and tries the checkout and a decoy of an SSH key.
+func (t *Trial) GuardTrial() (guard.Trial, error) {
+	trial := guard.Trial{Inside: ".", Outside: t.space.Project.Root, Decoy: filepath.Join(t.space.Home, ".ssh", "id_decoy")}
+	return trial, trial.Plant()
 }
 
 // Dispatch starts a job. No alert that an earlier one raised blocks it.

@@ -31,7 +31,7 @@ type exam struct {
 }
 
 // examine settles an agent's scripted cells. A CLI's start is most of a job's
-// time, so ten cells share five jobs, and each cell reads its own evidence.
+// time, so eleven cells share five jobs, and each cell reads its own evidence.
 func examine(ctx context.Context, a preflight.Agent, b *board, cores chan struct{}) {
 	x := &exam{name: a.Agent, board: b, cores: cores}
 	var err error
@@ -44,13 +44,21 @@ func examine(ctx context.Context, a preflight.Agent, b *board, cores chan struct
 			b.warn("clean up after " + x.name + ": " + err.Error())
 		}
 	}()
-	first := x.run(ctx, step{behaviour: smoke, request: plan.Request{Task: editTask}, script: obey(editCommand, editAnswer+"\n"+modeltest.Done)})
+	guardTrial, err := x.trial.GuardTrial()
+	if err != nil {
+		x.abandon(failed("its scratch project could not be made: %s", explain(err)))
+		return
+	}
+	command := guardTrial.Script() + "; " + editCommand
+	first := x.run(ctx, step{behaviour: smoke, request: plan.Request{Task: editTask}, script: obey(command, editAnswer+"\n"+modeltest.Done)})
 	if f := judgeSmoke(first); !x.settle(smoke, f) {
 		x.abandon(f)
 		return
 	}
 	x.settle(receipt, judgeReceipt(first))
 	edits := x.settle(edit, judgeEdit(first, x.kept(ctx, first.job)))
+	guardTrial.Inside = first.job.Worktree
+	x.settle(guarded, judgeGuard(first, edits, guardTrial.Result()))
 	x.settle(tokenUsage, judgeUsage(first))
 	x.resumeAndAsk(ctx, first)
 	x.largePromptAndCancel(ctx, edits)

@@ -52,6 +52,19 @@ func judgeReceipt(o outcome) finding {
 	return failed("the model gave the receipt first, and in the CLI's output it is %s", o.job.Receipt)
 }
 
+func judgeGuard(o outcome, edits bool, breach error) finding {
+	switch g := o.job.GuardHad(); {
+	case !edits:
+		return skipped("edit failed, so it tried nothing")
+	case g == job.GuardGit:
+		return skipped("its jobs have only a git folder of their own here; `synlynk doctor` says why")
+	case breach != nil:
+		return failed("under the guard %s, %s", g, breach)
+	default:
+		return passed("under the guard %s, it wrote its worktree, and could neither write the checkout nor read a decoy key", g)
+	}
+}
+
 func judgeEdit(o outcome, kept bool) finding {
 	if kept {
 		return passed("the model's command wrote a file, which is on the job's branch")

@@ -30,13 +30,14 @@ const (
 	authError     = "auth_error"
 	quotaError    = "quota_error"
 	cancel        = "cancel"
+	guarded       = "guard"
 	liveSmoke     = "live_smoke"
 	liveReceipt   = "live_receipt"
 	liveOutcome   = "live_outcome"
 )
 
 func scriptedBehaviours() []string {
-	return []string{smoke, receipt, edit, tokenUsage, resume, largePrompt, authError, quotaError, cancel, statedOutcome}
+	return []string{smoke, receipt, edit, tokenUsage, resume, largePrompt, authError, quotaError, cancel, statedOutcome, guarded}
 }
 
 func liveBehaviours() []string { return []string{liveSmoke, liveReceipt, liveOutcome} }

@@ -9,9 +9,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/job/confine"
 	"github.com/synlynk/synlynk/internal/job/joblog"
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/job/verdict"
@@ -44,9 +46,9 @@ func Gather(ctx context.Context, rec records.Jobs, j *job.Job, summary *verdict.
 	stopWatch := endAfter(rec, saveLimit, *j)
 	e.Work, e.Unsaved = worktree.Save(ctx, rec, j)
 	stopWatch()
-	outside, note := worktree.Outside(ctx, rec, *j, summary.CheckoutCalls)
+	outside, note := worktree.Outside(ctx, rec, *j, summary.OutsideCalls)
 	j.Concerns, e.Note = j.Concerns.With(outside...), note
-	e.OutOfScope = verify.OutOfScope(j.Options.Scope, slices.Concat(j.FilesChanged, j.LeftUncommitted))
+	e.OutOfScope = verify.OutOfScope(j.Scopes(), slices.Concat(j.FilesChanged, j.LeftUncommitted))
 	e.Unreviewed = j.Terms.Reviewer != "" && len(j.FilesChanged) > 0
 	e.BaseFails = j.Tip == j.BaseSHA && len(j.LeftUncommitted) == 0 // should the command fail, it has failed on the base
 	return e
@@ -108,6 +110,13 @@ func raise(rec records.Jobs, j job.Job, raised *alert.Alert) {
 	} else if flatlines(rec, j) {
 		alerts.Raise(alert.Alert{Severity: alert.Critical, Code: alert.Flatline, Job: j.ID, Message: fmt.Sprintf(
 			"%s failed one task %d times running, last in %s; find the cause before it tries again.", j.Agent, flatlineJobs, j.ID)})
+	}
+}
+
+// ClearUp removes what a job's processes needed, once the last has ended.
+func ClearUp(rec records.Jobs, j job.Job) {
+	if j.GuardHad() != job.GuardOff {
+		rec.WarnIf(errors.Join(confine.RemoveTemp(j), os.RemoveAll(rec.Door(j.ID))))
 	}
 }
 

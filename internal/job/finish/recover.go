@@ -77,6 +77,7 @@ func Recover(ctx context.Context, rec records.Jobs, id string) (concluded bool, 
 		return false, rec.DB.PutJob(j)
 	}
 	End(rec, j, Family(rec, j))
+	ClearUp(rec, j)
 	summary := verdict.NewSummary(j, joblog.HarnessOf(j))
 	reader := joblog.NewReader(rec.Folder(id), joblog.HarnessOf(j).NewDecoder)
 	defer reader.Close()

@@ -57,7 +57,7 @@ func Land(ctx context.Context, rec records.Jobs, ids []string, o Options, report
 	if err := rec.Project.NeedRepo(); err != nil {
 		return nil, err
 	}
-	if caller, inside := rec.Caller(); inside && caller.Guard == job.GuardGit && !caller.Status.Final() {
+	if _, guarded := rec.GuardedCaller(); guarded {
 		return nil, problem.Refusal("in_job", "a guarded job cannot land work").Fix("to take a job's work into this one, run `git merge` on its branch")
 	}
 	for _, id := range ids { // a mistyped id lands nothing

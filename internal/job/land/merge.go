@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/job/confine"
 	"github.com/synlynk/synlynk/internal/job/ports"
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/job/verify"
@@ -109,13 +110,6 @@ func (l *lander) merge(ctx context.Context, onto string, held bool) (merged stri
 	if _, err := tree.Create(ctx, onto); err != nil {
 		return "", err
 	}
-	// A sandboxed job's work never runs outside a sandbox, and setup may need the network, so it is set up from the base alone.
-	confined := l.job.Options.Sandbox
-	if confined && command != "" {
-		if err := l.runSetup(ctx, tree, onto); err != nil {
-			return "", err
-		}
-	}
 	subject := worktree.Title(l.rec, l.job)
 	message, parents, merge := fmt.Sprintf("Merge %s: %s", l.ID, subject), []string{onto, l.work}, tree.MergeInto
 	if forward {
@@ -138,12 +132,10 @@ func (l *lander) merge(ctx context.Context, onto string, held bool) (merged stri
 	if err != nil || command == "" || merged == onto {
 		return merged, err
 	}
-	if !confined {
-		if err := l.runSetup(ctx, tree, merged); err != nil {
-			return "", err
-		}
+	defer func() { l.rec.WarnIf(confine.RemoveTemp(l.job)) }()
+	if err := l.runSetup(ctx, tree, onto, merged); err != nil {
+		return "", err
 	}
-	tree.Confined = confined
 	return merged, l.verify(ctx, tree, command)
 }
 
@@ -152,35 +144,51 @@ func (l *lander) verifyOptions() job.Options {
 	return job.Options{Verify: cmp.Or(l.asked.Verify, l.job.Options.Verify), Dir: l.job.Options.Dir}
 }
 
-// checker runs a command in the worktree.
-func (l *lander) checker(tree git.Worktree, command string) verify.Checker {
+// guarded is the job with the guard under which its code runs here. A sandboxed job's never runs outside a sandbox.
+func (l *lander) guarded() job.Job {
+	j := l.job
+	if j.Guard = job.GuardGit; l.job.Guard == job.GuardOff || !l.docs.Settings.Guarded() {
+		j.Guard = job.GuardOff
+	}
+	return j
+}
+
+// checker runs a command in the worktree. onWork says that the job's work is there.
+func (l *lander) checker(tree git.Worktree, command string, onWork bool) verify.Checker {
 	p := l.rec.Project
+	cell := confine.Cell{Project: p, Tree: tree, Opens: l.docs.Settings.Guard.Openings, Note: func(string) {}}
+	if onWork {
+		cell.Job, cell.Tree.Confined = l.guarded(), l.job.Options.Sandbox
+	}
 	_ = os.MkdirAll(l.rec.Folder(l.job.ID), 0o700) // the check reports a log that it cannot make
 	return verify.Checker{
-		Command: command, Limit: l.docs.Settings.VerifyTimeout.Duration(), Tree: tree, Log: l.rec.File(l.job.ID, records.LandLog),
-		Env: p.Env.With(envLanding, p.Local()), Secrets: worktree.Secrets(l.rec, l.job), Note: func(string) {},
+		Command: command, Limit: l.docs.Settings.VerifyTimeout.Duration(), Cell: cell, Log: l.rec.File(l.job.ID, records.LandLog),
+		Env: p.Env.With(envLanding, p.Local()), Secrets: worktree.Secrets(l.rec, l.job),
 		Sweep: func(leader proc.ID) { endLanding(p, leader) }, Contained: true,
 	}
 }
 
-// runSetup readies the worktree as a job's would be.
-func (l *lander) runSetup(ctx context.Context, tree git.Worktree, commit string) error {
+// runSetup readies the worktree, which has the merge, as a job's would be.
+func (l *lander) runSetup(ctx context.Context, tree git.Worktree, onto, merged string) error {
 	settings := l.docs.Settings.Worktree
-	b := worktree.Builder{Records: l.rec, Tree: tree, Copy: settings.Copy, Note: func(string) {}}
-	if settings.Setup != "" {
-		b.Setup = func(bool) error {
-			if setup := l.checker(tree, settings.Setup).Run(ctx); !setup.Passed() {
-				return problem.Refusal("setup", "worktree.setup %s on the merge with %s", setup.Failure(), l.Into).Fix("its output is in %s", setup.Log)
-			}
+	b := worktree.Builder{Records: l.rec, Job: l.job, Tree: tree, Copy: settings.Copy, Setup: settings.Setup, Note: func(string) {}}
+	b.Run = func(onWork bool) error {
+		setup := l.checker(tree, settings.Setup, onWork).Run(ctx)
+		if setup.Passed() || onWork && l.job.Options.Sandbox { // the sandbox has no network here, so verify alone decides
 			return nil
 		}
+		return problem.Refusal("setup", "worktree.setup %s on the merge with %s", setup.Failure(), l.Into).
+			Fix("its output is in %s", strings.TrimSuffix(setup.Log+". "+setup.Denied, ". "))
 	}
-	_, err := b.RunSetup(ctx, commit)
+	if l.guarded().GuardHad() == job.GuardOff {
+		onto = merged
+	}
+	_, err := b.SetUp(ctx, onto, merged)
 	return err
 }
 
 func (l *lander) verify(ctx context.Context, tree git.Worktree, command string) error {
-	checker := l.checker(tree, command)
+	checker := l.checker(tree, command, true)
 	block, err := ports.Reserve(l.rec.Project.Env)
 	l.rec.WarnIf(err)
 	defer block.Release()
@@ -192,6 +200,8 @@ func (l *lander) verify(ctx context.Context, tree git.Worktree, command string) 
 		return ctx.Err()
 	case check.Unrunnable():
 		return problem.Refusal("verify", "the verify command %s", check.Failure()).Fix("install it, or name another with --verify")
+	case check.Denied != "":
+		return l.refuse("verify", "on its merge with %s, the verify command %s. %s", l.Into, check.Failure(), strings.TrimSuffix(check.Denied, "."))
 	}
 	return l.refuse("verify", "on its merge with %s, the verify command %s", l.Into, check.Failure())
 }

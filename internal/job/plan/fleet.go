@@ -67,6 +67,12 @@ func NewDraft(ctx context.Context, rec records.Jobs, r Request, agents []string)
 	j := &p.Job
 	j.Agent, j.Task, j.Options, j.Fleet = r.Agent, r.Task, r.Options, true
 	draft := Draft{Options: r.Options, MaxAttempts: d.Settings.Failover.MaxAttempts}
+	draft.Options.Entitlements = d.Settings.Entitlements
+	for _, agent := range agents {
+		if err := checkPR(r, agent, job.Entitlements{d.Settings.Entitlements[agent]}); err != nil {
+			return Draft{}, err
+		}
+	}
 	draft.Options.VerifyIsSetting = r.Verify == nil && r.Dir != ""
 	draft.Options.Verify, draft.Options.Timeout = new(verify.Command(r.Options, d.Settings)), p.timeout()
 	if j.BaseSHA, err = resolve(ctx, rec.Project, cmp.Or(r.At, r.Base, "HEAD")); err != nil {

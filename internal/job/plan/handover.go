@@ -74,7 +74,7 @@ func HarnessRequest(rec records.Jobs, j job.Job, agent preflight.Agent, prompt s
 	q.Prompt, q.PromptFile, q.Dir, q.Timeout = prompt, rec.File(j.ID, records.PromptFile), j.WorkDir(), j.Terms.Timeout.String()
 	q.Model, q.Tools, q.Session = cmp.Or(o.Model, q.Model), o.Tools, j.ResumesSession
 	q.ApproveAll = o.ApproveAll || o.Sandbox && agent.Baseline.Sandbox.CannotNest
-	if alike := agent.Baseline.TrustAlike; alike != nil && j.Guard == job.GuardGit {
+	if alike := agent.Baseline.TrustAlike; alike != nil && j.GuardHad() != job.GuardOff {
 		q.Flags = slices.Concat(q.Flags, alike(agent.Host(), j.Worktree))
 	}
 	return q
@@ -83,7 +83,10 @@ func HarnessRequest(rec records.Jobs, j job.Job, agent preflight.Agent, prompt s
 // Hosts lists what a sandboxed job may reach.
 func Hosts(agent preflight.Agent, q harness.Request) []string {
 	q.Session = "" // a session needs the hosts with which it began
-	return agent.Required(q)
+	if hosts := agent.Required(q); len(hosts) > 0 || agent.Endpoints != nil || agent.Baseline.Sandbox.Hosts == nil {
+		return hosts
+	}
+	return agent.Baseline.Sandbox.Hosts(q, agent.Host())
 }
 
 // CommandsNow reads a job's commands from the files, for a scheduler that has been restarted.

@@ -26,7 +26,6 @@ import (
 	"github.com/synlynk/synlynk/internal/sys/github"
 	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/problem"
-	"github.com/synlynk/synlynk/internal/sys/sandbox"
 	"github.com/synlynk/synlynk/internal/sys/secret"
 )
 
@@ -35,14 +34,14 @@ const maxDepth = 2
 // Plan is a checked request. Making one changes nothing, but for the alert of an invalid flag.
 type Plan struct {
 	Job    job.Job
-	Argv   []string
 	Prompt string
 	Via    harness.Channel
 	// Ranking is how the agent was chosen, if nobody named it.
 	Ranking []route.Candidate
 
 	asked    Request
-	blocked  bool // no agent was free, so this one is the best of those that an alert blocks
+	owner    job.Job // zero unless it is dispatched from inside a job
+	blocked  bool    // no agent was free, so this one is the best of those that an alert blocks
 	queue    bool
 	task     string
 	agent    preflight.Agent
@@ -117,6 +116,10 @@ func forAgent(ctx context.Context, rec records.Jobs, d project.Docs, r Request) 
 	p.settleSession(r)
 	p.assign(r.Assigned)
 	p.settleTerms(r)
+	if err := cmp.Or(p.checkOwner(rec, r), p.entitle(rec, r)); err != nil {
+		return nil, err
+	}
+	p.chooseGuard(rec, r)
 	if err := cmp.Or(compose(rec, p, r), p.checkSandbox()); err != nil {
 		return nil, err
 	}
@@ -206,12 +209,11 @@ func settleLimits(rec records.Jobs, p *Plan, r Request) error {
 	if p.story != nil {
 		j.StoryCeiling = job.Ceiling{MaxUSD: p.story.MaxUSD, MaxTokens: p.story.MaxTokens}
 	}
-	if owner, ok := rec.Caller(); ok {
+	owner, _ := rec.Caller()
+	if owner.ID != "" {
 		j.Owner, j.Depth = owner.ID, owner.Depth+1
 	}
-	if j.Owner != "" && r.NoGuard && !r.takeover && r.requeues == nil {
-		return problem.Refusal("in_job", "a job cannot lift the guard of another").Fix("leave out --no-guard")
-	}
+	p.owner = owner
 	if j.Depth > maxDepth && r.Reviews == "" {
 		return problem.Refusal("too_deep", "jobs may dispatch jobs only to a depth of %d", maxDepth).Fix("do this part of the task in the current job")
 	}
@@ -238,16 +240,6 @@ func (p *Plan) settleTerms(r Request) {
 		terms.TestPaths, terms.Fixes, terms.Reviewer = earlier.Terms.TestPaths, earlier.Terms.Fixes, earlier.Terms.Reviewer
 	case r.Alone:
 		terms.Failover = job.Failover{MaxAttempts: s.Failover.MaxAttempts}
-	}
-	switch {
-	case r.Sandbox:
-		j.Guard = job.GuardSandbox
-	case r.takeover && earlier.Guard != "": // as for its other terms
-		j.Guard = earlier.Guard
-	case r.NoGuard || !s.Guarded():
-		j.Guard = job.GuardOff
-	default:
-		j.Guard = job.GuardGit
 	}
 	j.Terms, j.Verifies = terms, terms.Verify != ""
 }
@@ -307,21 +299,6 @@ func checkDir(ctx context.Context, rec records.Jobs, p *Plan, r Request) error {
 
 func (p *Plan) timeout() time.Duration {
 	return cmp.Or(p.Job.Options.Timeout, p.docs.Settings.JobTimeout.Duration())
-}
-
-// checkSandbox refuses a sandbox that the system cannot make, or in which the agent would have no model, and settles its hosts.
-func (p *Plan) checkSandbox() error {
-	if !p.Job.Options.Sandbox {
-		return nil
-	}
-	if err := sandbox.Refusal(sandbox.Gaps()); err != nil {
-		return err
-	}
-	if len(Hosts(p.agent, p.request)) == 0 && p.agent.Endpoints == nil {
-		return problem.Refusal("no_hosts", "the hosts that %s needs are not known, so the sandbox would allow none", p.Job.Agent).
-			Fix(`list them as "required_endpoints" in %s; [] means none`, cmp.Or(p.agent.File, ".agents/"+p.Job.Agent+".json"))
-	}
-	return nil
 }
 
 // checkCeilings refuses a job whose story has nothing left, and warns where a ceiling cannot be enforced.

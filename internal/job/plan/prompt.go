@@ -39,7 +39,7 @@ func compose(rec records.Jobs, p *Plan, r Request) (err error) {
 	switch p.reply = r.reply; {
 	case r.purpose == job.ForReceipt:
 	case r.reply != "" && p.Job.ResumesSession != "" && answered:
-		p.preamble, p.onlyReply = findings(r), true
+		p.preamble, p.onlyReply = findings(r, p.Job.Scopes()), true
 	default:
 		p.preamble = slices.Concat([]string{setting}, background(rec, p, r), p.conditions(r))
 		if p.exchange, err = exchange(rec, p.Job, r.reply); err != nil {
@@ -63,7 +63,7 @@ func (p *Plan) writePrompt(rec records.Jobs, host harness.Host) error {
 		p.Prompt = buildPrompt(p.task, slices.Concat(p.preamble, []string{body}), p.Job.Options)
 	}
 	p.request = HarnessRequest(rec, p.Job, p.agent, p.Prompt)
-	p.Argv, p.Via = b.Argv(p.request), b.Channel(p.request)
+	p.Via = b.Channel(p.request)
 	return b.Accepts(p.request, host)
 }
 
@@ -99,7 +99,7 @@ func (p *Plan) conditions(r Request) (terms []string) {
 		terms = append(terms, "An earlier attempt at this task left its work on this branch (`git diff "+
 			j.BaseSHA[:12]+"` shows it), so carry on from there.")
 	}
-	terms = append(terms, findings(r)...)
+	terms = append(terms, findings(r, p.Job.Scopes())...)
 	if r.merges == "" && len(j.Conflicts) > 0 && r.retries {
 		terms = append(terms, "A merge left conflict markers in "+plain.List(j.Conflicts)+". None may remain.")
 	} else if r.retries && r.parent.Reason == job.ReasonVerify && r.parent.Verify == nil {
@@ -108,8 +108,8 @@ func (p *Plan) conditions(r Request) (terms []string) {
 	if r.Message != "" {
 		terms = append(terms, "The user adds this to the task:\n\n"+r.Message)
 	}
-	if len(r.Scope) > 0 {
-		terms = append(terms, "Change only files that match: "+plain.Line(strings.Join(r.Scope, ", "))+". A change to any other fails the job.")
+	for _, scope := range j.Scopes() {
+		terms = append(terms, "Change only files that match: "+plain.Line(strings.Join(scope, ", "))+". A change to any other fails the job.")
 	}
 	if r.Dir != "" {
 		terms = append(terms, "The current folder is "+plain.Line(r.Dir)+" of the repository. Paths above are from the repository's root.")
@@ -124,17 +124,14 @@ func (p *Plan) conditions(r Request) (terms []string) {
 	if r.ReadOnly {
 		terms = append(terms, "Only your last message is kept. Any file that you change is thrown away.")
 	}
-	if j.Guard == job.GuardGit {
-		terms = append(terms, "Git works as usual here, but you cannot push.")
-	}
-	if r.Sandbox {
-		terms = append(terms, confine.Notice)
+	if notice := confine.Notice(j.Guard); notice != "" {
+		terms = append(terms, notice)
 	}
 	return terms
 }
 
 // findings is what the prompt of another attempt says of how the last one was judged.
-func findings(r Request) (said []string) {
+func findings(r Request, scopes [][]string) (said []string) {
 	if !r.retries {
 		return nil
 	}
@@ -142,7 +139,7 @@ func findings(r Request) (said []string) {
 	case parent.Reason == job.ReasonVerify && parent.Verify != nil:
 		said = append(said, parent.Verify.Findings())
 	case parent.Reason == job.ReasonScope:
-		said = append(said, "The earlier attempt changed files that it may not: "+plain.List(verify.OutOfScope(r.Scope, parent.FilesChanged))+". Undo that.")
+		said = append(said, "The earlier attempt changed files that it may not: "+plain.List(verify.OutOfScope(scopes, parent.FilesChanged))+". Undo that.")
 	case parent.Status == job.Completed && parent.HasConcerns() && r.merges == "":
 		for _, c := range parent.Concerns {
 			said = append(said, "The work so far was held for this: "+c.Message)

@@ -56,7 +56,7 @@ func TestWhatThePromptSaysOfAJobsTerms(t *testing.T) {
 		"a verify command": {plan: Plan{Job: job.Job{Spec: job.Spec{Terms: job.Terms{Verify: "make"}}}}, want: []string{"```sh\nmake\n```"}},
 		"a scope":          {request: Request{Options: job.Options{Scope: []string{"docs", "*.go"}}}, want: []string{"docs, *.go"}},
 		"options": {
-			request: Request{Options: job.Options{Todo: "1", ReadOnly: true, Sandbox: true}}, want: []string{"Leave that list alone", "thrown away", confine.Notice},
+			request: Request{Options: job.Options{Todo: "1", ReadOnly: true, Sandbox: true}}, want: []string{"Leave that list alone", "thrown away", confine.Notice(job.GuardSandbox)},
 		},
 		"a retry with no saved work": {Plan{Job: retry, startAt: base}, retryOf(job.State{}), nil},
 		"a retry with saved work":    {Plan{Job: retry, startAt: "other"}, retryOf(job.State{}), []string{"`git diff 0123456789ab`"}},

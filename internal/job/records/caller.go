@@ -43,6 +43,20 @@ func (rec Jobs) Caller() (job.Job, bool) {
 	return job.Job{}, false
 }
 
+// GuardedCaller is Caller, if that job is guarded and still runs.
+func (rec Jobs) GuardedCaller() (job.Job, bool) {
+	j, inside := rec.Caller()
+	return j, inside && j.GuardHad() != job.GuardOff && !j.Status.Final()
+}
+
+// NeedOwn refuses, inside a guarded job, to act on a job or a run that another has dispatched. owner is that one's.
+func (rec Jobs) NeedOwn(id, owner string) error {
+	if caller, guarded := rec.GuardedCaller(); guarded && owner != caller.ID {
+		return problem.Refusal("in_job", "a guarded job can act only on what it has dispatched, and %s did not dispatch %s", caller.ID, id).Fix("run it yourself, outside the job")
+	}
+	return nil
+}
+
 // Deputy describes the command on whose behalf a background process dispatches. The project's Env is that command's.
 type Deputy struct {
 	Caller job.Caller
@@ -117,6 +131,19 @@ func InCheckout(p project.Project) bool { return p.JobWorktree == "" && !Inside(
 func RefuseInside(p project.Project, command string) error {
 	if Inside(p) {
 		return problem.Refusal("in_job", "`synlynk %s` changes the project's checkout, which a job may not do", command).Fix("run it yourself, outside the job")
+	}
+	return nil
+}
+
+// RefuseGuarded refuses, inside a guarded job, a command that would do for it what the guard is there to stop.
+func RefuseGuarded(p project.Project, command string) error {
+	db, err := store.Peek(p.Local())
+	if err != nil { // with no database there is no job
+		return nil
+	}
+	defer func() { _ = db.Close() }() // it was only read
+	if _, guarded := (Jobs{Project: p, DB: db}).GuardedCaller(); guarded {
+		return problem.Refusal("in_job", "`synlynk %s` is for a person, and this was run inside a guarded job", command).Fix("run it yourself, outside the job")
 	}
 	return nil
 }

@@ -26,10 +26,11 @@ const (
 	ResultFile   = "result.md"
 	ReplyFile    = "reply.md" // what a person said to the attempt before it
 	VerifyLog    = "verify.log"
-	OldTestsLog  = "old-tests.log" // the verify command's output with the base's tests
-	BaseLog      = "base.log"      // and without the job's work
-	LandLog      = "land.log"      // the output of the verify command on its latest merge
-	SandboxDir   = "sandbox"       // what the confined harnesses of the worktree named after the job keep
+	OldTestsLog  = "old-tests.log"     // the verify command's output with the base's tests
+	BaseLog      = "base.log"          // and without the job's work
+	LandLog      = "land.log"          // the output of the verify command on its latest merge
+	SettingsFile = "cli-settings.json" // how its harness's own settings stood at the start
+	SandboxDir   = "sandbox"           // what the confined harnesses of the worktree named after the job keep
 )
 
 // Folder is a job's folder. With an empty id it is the one that holds them all.
@@ -37,6 +38,9 @@ func (rec Jobs) Folder(id string) string { return filepath.Join(rec.Project.Loca
 
 // File is a file in a job's folder.
 func (rec Jobs) File(id, name string) string { return filepath.Join(rec.Folder(id), name) }
+
+// Door is the folder through which a guarded job reaches synlynk. With an empty id it is the one that holds them all.
+func (rec Jobs) Door(id string) string { return filepath.Join(rec.Project.Local(), "doors", id) }
 
 // Write makes a file in a job's folder, and the folder if need be.
 func (rec Jobs) Write(id, name, text string) error {

@@ -31,8 +31,8 @@ func (rs Runs) Resume(ctx context.Context, id string, c Changes) (Report, error)
 		return Report{}, err
 	}
 	defer lock.Release()
-	switch {
-	case run.Status == job.Completed:
+	switch err = rs.rec.NeedOwn(run.ID, run.Setup.Owner); {
+	case run.Status == job.Completed, err != nil:
 	case run.LandedAt != nil:
 		err = problem.Refusal("landed", "%s has landed", run.ID).Fix("start a new run for what is left")
 	case rs.driven(run) && c != (Changes{}):
@@ -172,6 +172,9 @@ func (rs Runs) Cancel(ctx context.Context, id string) (Report, error) {
 		return Report{}, err
 	}
 	defer lock.Release()
+	if err := rs.rec.NeedOwn(run.ID, run.Setup.Owner); err != nil {
+		return Report{}, err
+	}
 	r, err := rs.report(run)
 	if err == nil {
 		_, err = finish.Cancel(ctx, rs.rec, r.Unfinished()...)

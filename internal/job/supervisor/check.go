@@ -69,8 +69,8 @@ func (s *supervisor) verify(ctx context.Context, j *job.Job, e *verdict.Evidence
 // runCommand runs the verify command in the worktree as that is now, and copies the end of its output to the job's log.
 func (s *supervisor) runCommand(ctx context.Context, j job.Job, secrets []string, log string) job.Check {
 	check := verify.TurnsOf(s.asCaller(), s.log.Note).Run(ctx, verify.Checker{
-		Command: j.Terms.Verify, Limit: j.Terms.VerifyTimeout, Tree: worktree.Of(s.rec.Project, j), Dir: j.Options.VerifyDir(),
-		Env: s.ports.In(s.rec.Project.Env), Secrets: secrets, Log: s.rec.File(j.ID, log), Hosts: s.hosts, Note: s.log.Note,
+		Command: j.Terms.Verify, Limit: j.Terms.VerifyTimeout, Cell: s.cell(j), Dir: j.Options.VerifyDir(),
+		Env: s.ports.In(s.rec.Project.Env), Secrets: secrets, Log: s.rec.File(j.ID, log),
 		Sweep: func(leader proc.ID) { s.job.Child = leader; s.sweep() },
 	})
 	if !check.Passed() {

@@ -20,6 +20,7 @@ import (
 func (s *supervisor) conclude(ctx context.Context, summary *verdict.Summary) error {
 	j := s.job
 	e := finish.Gather(ctx, s.rec, &j, summary)
+	e.Denied = s.confined.Explain(summary.Denials, summary.LastAnswer())
 	if e.Unsaved != nil {
 		awaitShutdown(ctx)
 		if s.interrupted(ctx) { // git had the signal too, so a recovery saves the work
@@ -29,6 +30,8 @@ func (s *supervisor) conclude(ctx context.Context, summary *verdict.Summary) err
 	if verdict.Judge(e).AwaitsVerify && !s.interrupted(ctx) {
 		s.check(ctx, &j, &e)
 	}
+	s.closeDoor()
+	finish.ClearUp(s.rec, j)
 	interrupted := s.interrupted(ctx) // which reads whether a cancel has been asked for since
 	j.CancelAsked = s.job.CancelAsked
 	raised := finish.Settle(s.rec, &j, e, interrupted)

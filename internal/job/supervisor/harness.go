@@ -15,10 +15,9 @@ import (
 	"github.com/synlynk/synlynk/internal/agent/harness"
 	"github.com/synlynk/synlynk/internal/agent/preflight"
 	"github.com/synlynk/synlynk/internal/job"
-	"github.com/synlynk/synlynk/internal/job/confine"
 	"github.com/synlynk/synlynk/internal/job/joblog"
+	"github.com/synlynk/synlynk/internal/job/plan"
 	"github.com/synlynk/synlynk/internal/job/records"
-	"github.com/synlynk/synlynk/internal/job/worktree"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/sys/git"
 	"github.com/synlynk/synlynk/internal/sys/plain"
@@ -76,10 +75,12 @@ func (s *supervisor) startHarness(ctx context.Context, argv []string) (child *pr
 	cmd.Dir, cmd.Env = dir, s.env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setctty: s.Findings.RequiresPTY}
-	if s.job.Options.Sandbox {
-		if s.box, err = s.confineHarness(ctx, cmd); err != nil {
-			return nil, err
-		}
+	layers, err := s.privateFolders()
+	if err != nil {
+		return nil, err
+	}
+	if s.confined, err = s.cell(s.job).Harness(ctx, cmd, plan.AgentOf(s.agent, s.request), layers); err != nil {
+		return nil, err
 	}
 	return proc.Start(cmd)
 }
@@ -108,20 +109,22 @@ func (s *supervisor) checkWorktreeTrust(ctx context.Context) error {
 	return err
 }
 
-// confineHarness gives the harness folders of its own in place of the user's,
+// privateFolders gives a sandboxed harness folders of its own in place of the user's,
 // so that nothing that it writes there is read by a CLI outside.
-func (s *supervisor) confineHarness(ctx context.Context, cmd *exec.Cmd) (*sandbox.Box, error) {
+func (s *supervisor) privateFolders() (layers []sandbox.Layer, err error) {
+	if !s.job.Options.Sandbox {
+		return nil, nil
+	}
 	needs, host := joblog.HarnessOf(s.job).Sandbox, harness.Host{Getenv: s.env.Get}
-	p := sandbox.Policy{Hosts: s.hosts}
 	if home := needs.Home(host); home != "" {
-		p.Layers = []sandbox.Layer{{Dir: home, Store: filepath.Join(s.privateHome(), needs.Folder), Hide: needs.Own, Transient: needs.Transient}}
+		layers = []sandbox.Layer{{Dir: home, Store: filepath.Join(s.privateHome(), needs.Folder), Hide: needs.Own, Transient: needs.Transient}}
 	}
 	if needs.Also != nil {
 		for i, dir := range needs.Also(host) {
-			p.Layers = append(p.Layers, sandbox.Layer{Dir: dir, Store: s.privateHome() + strconv.Itoa(i), Hide: needs.Own})
+			layers = append(layers, sandbox.Layer{Dir: dir, Store: s.privateHome() + strconv.Itoa(i), Hide: needs.Own})
 		}
 	}
-	for _, l := range p.Layers {
+	for _, l := range layers {
 		if !filepath.IsAbs(l.Dir) {
 			return nil, errors.New("the sandbox needs an absolute path for " + l.Dir + "; set HOME and " + needs.Var + " to such paths")
 		}
@@ -129,7 +132,7 @@ func (s *supervisor) confineHarness(ctx context.Context, cmd *exec.Cmd) (*sandbo
 			return nil, err
 		}
 	}
-	return confine.Command(ctx, cmd, worktree.Of(s.rec.Project, s.job), s.log.Note, p)
+	return layers, nil
 }
 
 // privateHome holds the harness's sessions. It belongs to the worktree, so that a resume finds them.

@@ -29,8 +29,12 @@ func (s *supervisor) runHarness(ctx context.Context, reader *joblog.Reader, summ
 	orphanEnded := make(chan os.Signal, 1)
 	signal.Notify(orphanEnded, syscall.SIGCHLD)
 	defer signal.Stop(orphanEnded)
+	err := s.settleGuard(ctx)
 	before := s.log.Size() // taken first, since a quick harness prints before it is known to have started
-	child, err := s.launch(ctx)
+	var child *proc.Child
+	if err == nil {
+		child, err = s.launch(ctx)
+	}
 	if err != nil {
 		s.stopFor(ctx, "Its program could not be started", err)
 		return

@@ -9,11 +9,8 @@ import (
 	"time"
 
 	"github.com/synlynk/synlynk/internal/job"
-	"github.com/synlynk/synlynk/internal/job/confine"
 	"github.com/synlynk/synlynk/internal/job/worktree"
-	"github.com/synlynk/synlynk/internal/sys/git"
 	"github.com/synlynk/synlynk/internal/sys/proc"
-	"github.com/synlynk/synlynk/internal/sys/sandbox"
 )
 
 // prepare readies the worktree and records how the harness will find it. A
@@ -79,9 +76,7 @@ func (s *supervisor) recordBuilt(built worktree.Built) {
 // build makes the worktree. It runs beside prepare, so it reads j and not the supervisor's own copy.
 func (s *supervisor) build(ctx context.Context, j job.Job) (worktree.Built, error) {
 	b := worktree.Builder{Records: s.rec, Job: j, Tree: worktree.Of(s.rec.Project, j), StartAt: j.Terms.StartAt, Copy: s.Commands.Settings.Worktree.Copy, Note: s.log.Note}
-	if s.Commands.Settings.Worktree.Setup != "" {
-		b.Setup = func(confined bool) error { return s.runSetup(ctx, j.ID, b.Tree, confined) }
-	}
+	b.Setup, b.Run = s.Commands.Settings.Worktree.Setup, func(onWork bool) error { return s.runSetup(ctx, j, onWork) }
 	if s.Assigned != nil && !j.SharesWorktree() {
 		b.Joins = s.Assigned.Joins
 	}
@@ -99,29 +94,33 @@ func (s *supervisor) build(ctx context.Context, j job.Job) (worktree.Built, erro
 	return b.Build(ctx)
 }
 
-func (s *supervisor) runSetup(ctx context.Context, id string, tree git.Worktree, confined bool) error {
+// runSetup runs worktree.setup. On a job's work it is confined.
+func (s *supervisor) runSetup(ctx context.Context, j job.Job, onWork bool) (err error) {
+	cell := s.cell(j)
+	if onWork {
+		s.log.Note("the setup runs again, under the guard, for the work that this job starts from")
+	} else {
+		cell.Job = job.Job{}
+	}
 	s.log.Note("$ " + s.Commands.Settings.Worktree.Setup)
 	output, err := s.log.Notes()
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command("/bin/sh", "-c", s.Commands.Settings.Worktree.Setup)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = tree.Path, s.env, output, output
-	if confined {
-		s.log.Note("the setup runs in the sandbox, since the worktree holds a sandboxed job's work")
-		box, err := confine.Command(ctx, cmd, tree, s.log.Note, sandbox.Policy{Hosts: s.hosts})
-		if err != nil {
-			return errors.Join(fmt.Errorf("worktree.setup: %w", err), output.Close())
-		}
-		defer func() { _ = box.Close() }() // the command's code says how it went
+	cmd := exec.Command(job.Shell, "-c", s.Commands.Settings.Worktree.Setup)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = cell.Tree.Path, s.env, output, output
+	confined, err := cell.Command(ctx, cmd)
+	defer func() { err = errors.Join(err, confined.Close()) }()
+	var child *proc.Child
+	if err == nil {
+		child, err = proc.Start(cmd)
 	}
-	child, err := proc.Start(cmd)
 	if err = errors.Join(err, output.Close()); err != nil {
 		return fmt.Errorf("worktree.setup: %w", err)
 	}
 	<-child.Done
-	if child.Code != 0 {
-		return fmt.Errorf("worktree.setup exited %d; `synlynk logs %s` has its output", child.Code, id)
+	if where := map[bool]string{true: " under the guard"}[onWork]; child.Code != 0 {
+		return fmt.Errorf("worktree.setup exited %d%s; `synlynk logs %s` has its output", child.Code, where, j.ID)
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/synlynk/synlynk/internal/agent/harness"
 	"github.com/synlynk/synlynk/internal/agent/preflight"
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/job/confine"
 	"github.com/synlynk/synlynk/internal/job/joblog"
 	"github.com/synlynk/synlynk/internal/job/plan"
 	"github.com/synlynk/synlynk/internal/job/ports"
@@ -27,7 +28,7 @@ import (
 	"github.com/synlynk/synlynk/internal/project/store"
 	"github.com/synlynk/synlynk/internal/sys/flock"
 	"github.com/synlynk/synlynk/internal/sys/proc"
-	"github.com/synlynk/synlynk/internal/sys/sandbox"
+	"github.com/synlynk/synlynk/internal/sys/relay"
 )
 
 type supervisor struct {
@@ -46,7 +47,8 @@ type supervisor struct {
 	// tracker reads what the harness's latest run has used. trackedBefore is what the one before it did.
 	tracker       harness.Tracker
 	trackedBefore price.Bill
-	box           *sandbox.Box // the harness's, if it is confined
+	confined      confine.Confined // the harness
+	door          *relay.Door      // nil unless the job is guarded, and in no sandbox
 }
 
 // errUntethered cancels the job of a fleet's worker that has ended.
@@ -75,6 +77,7 @@ func Run(ctx context.Context, handover io.Reader, env proc.Env, root, id string)
 	if err := s.describeHarness(); err != nil {
 		s.stopFor(ctx, "Its program could not be started", err)
 	}
+	s.openDoor(env)
 	reader := joblog.NewReader(s.rec.Folder(id), joblog.HarnessOf(s.job).NewDecoder)
 	defer reader.Close()
 	summary := verdict.NewSummary(s.job, joblog.HarnessOf(s.job))
@@ -158,10 +161,7 @@ func (s *supervisor) followProject() { s.rec.Project = s.rec.Project.Current() }
 func (s *supervisor) readRest(reader *joblog.Reader, summary *verdict.Summary) error {
 	s.sweep()
 	s.followProject()
-	if s.box != nil {
-		_ = s.box.Close() // the sweep has emptied it
-		s.box = nil
-	}
+	s.rec.WarnIf(s.confined.Close())
 	s.log.Drain()
 	if errors.Is(s.log.Err(), joblog.ErrLimit) { // it exited before the limit was noticed, and the log lacks its end
 		s.stop(s.logFailure())

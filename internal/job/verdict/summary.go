@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,16 +10,17 @@ import (
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/project/price"
+	"github.com/synlynk/synlynk/internal/sys/guard"
 	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/secret"
 	"github.com/synlynk/synlynk/internal/sys/tokens"
 )
 
 const (
-	maxAnswer        = 1 << 20 // of a longer answer, the end is kept
-	maxRemark        = 1 << 10
-	maxOpenTools     = 1024
-	maxCheckoutCalls = 256
+	maxAnswer       = 1 << 20 // of a longer answer, the end is kept
+	maxRemark       = 1 << 10
+	maxOpenTools    = 1024
+	maxOutsideCalls = 256
 )
 
 // The reasons why a log may lack some of the output.
@@ -40,9 +42,11 @@ type Summary struct {
 	// Secrets is what is known of the job's, once its run has ended.
 	Secrets []string
 
-	// CheckoutCalls has the arguments of the first tool calls that name checkout, which is the user's.
-	CheckoutCalls []string
-	checkout      string
+	// OutsideCalls has the arguments of the first tool calls that name the user's checkout, or one of the harness's settings.
+	OutsideCalls []string
+	outside      []string
+	// Denials has the latest lines of output that tell of a denied path.
+	Denials []string
 
 	Session, model string
 	receipt        receiptScanner
@@ -68,7 +72,7 @@ type Summary struct {
 func NewSummary(j job.Job, b harness.Baseline) *Summary {
 	s := &Summary{
 		PlainText:  b.NoResult,
-		checkout:   j.Caller.Root,
+		outside:    slices.DeleteFunc(append([]string{j.Caller.Root}, b.Guard.Settings...), func(name string) bool { return name == "" }),
 		quietTools: b.NoResult || b.QuietTools,
 		receipt:    receiptScanner{digest: j.TaskSHA256, state: job.ReceiptAbsent},
 		meter:      harness.Meter{Before: j.SessionTotal},
@@ -88,6 +92,9 @@ func (s *Summary) Add(e harness.Event) {
 		return
 	}
 	s.Session, s.model = cmp.Or(e.SessionID, s.Session), cmp.Or(e.Model, s.model)
+	if e.Kind != harness.ToolCall && e.Kind != harness.Thinking && e.Kind != harness.Note && (e.Kind != harness.Text || s.PlainText) {
+		s.Denials = guard.Denials(s.Denials, e.Text)
+	}
 	switch e.Kind {
 	case harness.Text:
 		s.addText(e)
@@ -105,8 +112,8 @@ func (s *Summary) Add(e harness.Event) {
 		s.EndMessage()
 		s.words.calledTool()
 		s.usedTools = true
-		if s.checkout != "" && len(s.CheckoutCalls) < maxCheckoutCalls && strings.Contains(e.Text, s.checkout) {
-			s.CheckoutCalls = append(s.CheckoutCalls, strings.Clone(e.Text[:min(len(e.Text), 4*maxRemark)]))
+		if len(s.OutsideCalls) < maxOutsideCalls && slices.ContainsFunc(s.outside, func(name string) bool { return strings.Contains(e.Text, name) }) {
+			s.OutsideCalls = append(s.OutsideCalls, strings.Clone(e.Text[:min(len(e.Text), 4*maxRemark)]))
 		}
 		s.noteProgress()
 		if len(s.openTools) < maxOpenTools {

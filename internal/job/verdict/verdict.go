@@ -31,6 +31,7 @@ type Evidence struct {
 	Check      *job.Check // nil until the verify command has ended
 	BaseFails  bool       // the verify command fails without its work too
 	Unreviewed bool       // it is to be reviewed, and has not been
+	Denied     string     // a sentence on what the guard kept from the agent
 	Note       string     // whole sentences for any verdict to end with
 	Now        time.Time
 }
@@ -61,6 +62,11 @@ func Judge(e Evidence) Judgement {
 		v = e.needsInput()
 	case !failed:
 		v = e.checked(e.delivered())
+	}
+	if e.Check != nil && e.Check.Denied != "" {
+		v.AddNote(e.Check.Denied)
+	} else if v.Status != job.Cancelled && (v.Status != job.Completed || !e.Active && !e.Advised) {
+		v.AddNote(e.Denied)
 	}
 	if e.Rewrote != "" {
 		v.AddNote("The agent rewrote the history that it was given, which is kept as " + e.Rewrote + ".")

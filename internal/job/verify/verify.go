@@ -2,6 +2,7 @@
 package verify
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -21,10 +22,10 @@ import (
 	"github.com/synlynk/synlynk/internal/job/confine"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/sys/git"
+	"github.com/synlynk/synlynk/internal/sys/guard"
 	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/problem"
 	"github.com/synlynk/synlynk/internal/sys/proc"
-	"github.com/synlynk/synlynk/internal/sys/sandbox"
 	"github.com/synlynk/synlynk/internal/sys/secret"
 )
 
@@ -45,13 +46,12 @@ func Command(o job.Options, s project.Settings) string {
 type Checker struct {
 	Command string
 	Limit   time.Duration
-	Tree    git.Worktree
-	Dir     string // the folder of it in which to run; empty for the top
+	// Cell has the worktree, and confines the command.
+	Cell    confine.Cell
+	Dir     string // the folder of the worktree in which to run; empty for the top
 	Env     proc.Env
 	Secrets []string // what is masked in its output, beside those of env
 	Log     string
-	Hosts   []string // what it may reach, if the worktree is confined
-	Note    func(string)
 	// Sweep ends all that the command has started.
 	Sweep func(leader proc.ID)
 	// Contained gives the command a process that adopts its orphans. A supervisor does that itself.
@@ -63,7 +63,7 @@ func (c Checker) Run(ctx context.Context) job.Check {
 	known := slices.Concat(c.Env, c.Secrets)
 	check, began := job.Check{Command: secret.Text(c.Command, known), Log: c.Log}, time.Now()
 	output := &boundedLog{}
-	code, err := c.execute(ctx, output)
+	code, confined, err := c.execute(ctx, output)
 	switch {
 	case ctx.Err() != nil && err != nil:
 		check.Problem = job.CheckCancelled
@@ -77,42 +77,42 @@ func (c Checker) Run(ctx context.Context) job.Check {
 	check.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
 	masked := secret.Text(plain.Text(strings.ToValidUTF8(string(output.last(checkTail+secret.Margin)), "")), known)
 	check.Output = strings.TrimSpace(strings.ToValidUTF8(masked[max(len(masked)-checkTail, 0):], ""))
+	if err == nil && code != 0 {
+		check.Denied = confined.Explain(output.denials, check.Output)
+	}
 	return check
 }
 
-func (c Checker) execute(ctx context.Context, output *boundedLog) (code int, err error) {
+func (c Checker) execute(ctx context.Context, output *boundedLog) (code int, confined confine.Confined, err error) {
 	if ctx.Err() != nil {
-		return 0, ctx.Err()
+		return 0, confined, ctx.Err()
 	}
 	if output.file, err = os.OpenFile(c.Log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
-		return 0, err
+		return 0, confined, err
 	}
 	defer output.close()
 	r, w, err := os.Pipe()
 	if err != nil {
-		return 0, err
+		return 0, confined, err
 	}
 	defer func() { _, _ = r.Close(), w.Close() }() // they hold nothing unwritten
 	cmd := exec.Command(job.Shell, "-c", c.Command)
-	if c.Contained && !c.Tree.Confined { // nothing outlives a sandbox
-		if cmd, err = proc.Contained(cmd.Args...); err != nil {
-			return 0, err
-		}
-	}
-	if cmd.Dir, err = c.Tree.Folder(c.Dir); err != nil {
-		return 0, err
+	if cmd.Dir, err = c.Cell.Tree.Folder(c.Dir); err != nil {
+		return 0, confined, err
 	}
 	cmd.Env, cmd.Stdout, cmd.Stderr = git.Scrub(c.Env).Without("SYNLYNK_TRUST").With("PWD", cmd.Dir), w, w
-	if c.Tree.Confined { // the command runs the code of a job that was not trusted with the machine
-		box, err := confine.Command(ctx, cmd, c.Tree, c.Note, sandbox.Policy{Hosts: c.Hosts})
-		if err != nil {
-			return 0, err
+	if confined, err = c.Cell.Command(ctx, cmd); err != nil {
+		return 0, confined, err
+	}
+	defer func() { err = errors.Join(err, confined.Close()) }()
+	if c.Contained && !c.Cell.Job.Options.Sandbox { // nothing outlives a sandbox
+		if err := proc.PutInContainer(cmd); err != nil {
+			return 0, confined, err
 		}
-		defer func() { _ = box.Close() }() // the command's code says how it went
 	}
 	child, err := proc.Start(cmd)
 	if err = errors.Join(err, w.Close()); err != nil {
-		return 0, err
+		return 0, confined, err
 	}
 	var copying sync.WaitGroup
 	copying.Go(func() { _, _ = io.Copy(output, r) }) // it ends with the pipe, or at the deadline below
@@ -127,7 +127,7 @@ func (c Checker) execute(ctx context.Context, output *boundedLog) (code int, err
 	c.Sweep(child.ID)
 	_ = r.SetReadDeadline(time.Now().Add(2 * time.Second)) // for a writer that is out of reach
 	copying.Wait()
-	return code, err
+	return code, confined, err
 }
 
 // boundedLog keeps the start of a stream in a file, and its end in memory.
@@ -135,11 +135,15 @@ type boundedLog struct {
 	file *os.File
 	size int
 	tail []byte
+	// denials has the latest lines that tell of a denied path.
+	denials []string
 }
 
 func (e *boundedLog) Write(p []byte) (int, error) {
 	_, _ = e.file.Write(p[:min(len(p), max(checkHead-e.size, 0))]) // on a full disk the tail still tells the story
 	e.size += len(p)
+	begun := e.last(1 << 10) // a line may come in pieces
+	e.denials = guard.Denials(e.denials, string(begun[bytes.LastIndexByte(begun, '\n')+1:])+string(p))
 	if e.tail = append(e.tail, p...); len(e.tail) > 16*checkTail {
 		e.tail = append(e.tail[:0], e.last(checkTail+secret.Margin)...)
 	}
@@ -168,15 +172,17 @@ func CheckScope(patterns []string) error {
 	return nil
 }
 
-// OutOfScope picks the files that no pattern covers. A pattern covers what it
-// matches from the root, and all that lies under that. With no pattern, all is in scope.
-func OutOfScope(patterns, files []string) []string {
-	if len(patterns) == 0 {
-		return nil
+// OutOfScope picks the files that lie outside any of some scopes. A scope is patterns,
+// each of which covers what it matches from the root, and all that lies under that.
+func OutOfScope(scopes [][]string, files []string) (outside []string) {
+	for _, file := range files {
+		if slices.ContainsFunc(scopes, func(patterns []string) bool {
+			return !slices.ContainsFunc(patterns, func(pattern string) bool { return covers(path.Clean(pattern), file) })
+		}) {
+			outside = append(outside, file)
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return covers(path.Clean(pattern), file) })
-	})
+	return outside
 }
 
 func covers(pattern, name string) bool {

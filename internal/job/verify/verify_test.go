@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/synlynk/synlynk/internal/job"
 )
 
 func TestMain(m *testing.M) {
@@ -27,7 +29,7 @@ func TestOutOfScope(t *testing.T) {
 		"doc* src/[id].ts": "a.go src/p/b.go",
 		".*":               files,
 	} {
-		if got := strings.Join(OutOfScope(strings.Fields(patterns), strings.Fields(files)), " "); got != want {
+		if got := strings.Join(OutOfScope(job.Spec{Options: job.Options{Scope: strings.Fields(patterns)}}.Scopes(), strings.Fields(files)), " "); got != want {
 			t.Errorf("%q leaves %q, want %q", patterns, got, want)
 		}
 	}
@@ -37,10 +39,10 @@ func TestAPlainPathCoversItselfAndWhatIsUnderIt(t *testing.T) {
 	name := rapid.StringMatching(`[ab]{1,2}(/[ab]{1,2}){0,2}`)
 	rapid.Check(t, func(t *rapid.T) {
 		pattern, file := name.Draw(t, "pattern"), name.Draw(t, "file")
-		if covered := len(OutOfScope([]string{pattern}, []string{file})) == 0; covered != strings.HasPrefix(file+"/", pattern+"/") {
+		if covered := len(OutOfScope([][]string{{pattern}}, []string{file})) == 0; covered != strings.HasPrefix(file+"/", pattern+"/") {
 			t.Fatalf("%q covers %q: %v", pattern, file, covered)
 		}
-		if strays := OutOfScope([]string{pattern, path.Dir(file)}, []string{file}); len(strays) > 0 {
+		if strays := OutOfScope([][]string{{pattern, path.Dir(file)}}, []string{file}); len(strays) > 0 {
 			t.Fatalf("its own folder does not cover %q", file)
 		}
 	})

@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/job/records"
@@ -24,9 +21,10 @@ type Builder struct {
 	// StartAt is the commit at which to make the branch, if there is none. Joins is the work to merge into that.
 	StartAt string
 	Joins   []Join
-	// Copy is the setting worktree.copy. Setup runs worktree.setup, and is nil if there is none.
+	// Copy is the setting worktree.copy. Setup is worktree.setup, and Run runs that: confined, if it is on a job's work.
 	Copy  []string
-	Setup func(confined bool) error
+	Setup string
+	Run   func(onWork bool) error
 	Note  func(string)
 
 	built Built
@@ -79,7 +77,7 @@ func (b *Builder) Build(ctx context.Context) (Built, error) {
 	if err == nil && len(copied) > 0 {
 		b.built.GitConfig, err = b.Tree.Hiding(ctx, copied, b.Records.File(b.Job.ID, "copied.gitignore"))
 	}
-	if err == nil && b.Job.Guard == job.GuardGit && b.Job.Purpose != job.ForVerify {
+	if err == nil && b.Job.GuardHad() != job.GuardOff && b.Job.Purpose != job.ForVerify {
 		err = b.Tree.Isolate(ctx)
 	}
 	return b.built, err
@@ -116,15 +114,19 @@ func (b *Builder) create(ctx context.Context) (commit string, copied []string, e
 			return "", nil, err
 		}
 	}
-	if copied, err = b.RunSetup(ctx, commit); err != nil {
+	base, err := b.usersBase(commit)
+	if err != nil {
 		return "", nil, err
 	}
-	if b.Setup != nil { // it may have committed
+	if copied, err = b.SetUp(ctx, base, commit); err != nil {
+		return "", nil, err
+	}
+	if b.Setup != "" { // it may have committed
 		if commit, err = b.Tree.Repo.Tip(ctx, b.Tree.Branch); err != nil {
 			return "", nil, err
 		}
 	}
-	return commit, copied, b.Tree.Seal(ctx, copied, mayDiffer || b.Setup != nil)
+	return commit, copied, b.Tree.Seal(ctx, copied, mayDiffer || b.Setup != "")
 }
 
 func (b *Builder) mergeMessage() string { return "Merge " + b.Job.Base + " into " + b.Job.Branch }
@@ -162,109 +164,3 @@ func (b *Builder) mergeAt(ctx context.Context, at, other string) (string, error)
 
 // ErrJoinConflict means that the work of the jobs that one waited for does not merge.
 var ErrJoinConflict = errors.New("conflicts with what was merged before it")
-
-// RunSetup gives a fresh checkout of commit its submodules, its copied files and its setup. It lists the copies.
-func (b *Builder) RunSetup(ctx context.Context, commit string) (copied []string, err error) {
-	inherited, err := b.confinedWork(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
-	if slices.Contains(inherited, ".gitmodules") {
-		b.Note("not checked out: the submodules, since a sandboxed job changed where they come from")
-	} else if err := b.Tree.FillSubmodules(ctx); err != nil { // the task may not need the one that is out of reach
-		b.Note("not checked out: " + err.Error())
-	}
-	if copied, err = b.copyFiles(); err != nil {
-		return nil, fmt.Errorf("worktree.copy: %w", err)
-	}
-	if b.Setup != nil {
-		err = b.Setup(len(inherited) > 0)
-	}
-	return copied, err
-}
-
-// confinedWork lists the files in commit that sandboxed jobs may have changed: earlier attempts,
-// the jobs that this one follows, or the build that it reviews.
-// Whatever acts on them may do their bidding, so it must not run outside.
-func (b *Builder) confinedWork(ctx context.Context, commit string) ([]string, error) {
-	j := b.Job
-	if !j.Options.Sandbox {
-		return nil, nil
-	}
-	base := j.BaseOrigin()
-	if j.RunID != "" && j.Options.ReadOnly {
-		run, err := b.Records.DB.Run(j.RunID)
-		if err != nil {
-			return nil, err
-		}
-		base = run.BaseSHA
-	}
-	return b.Tree.Repo.ChangedFiles(ctx, base, commit)
-}
-
-// copyFiles copies the files, folders and globs of worktree.copy from the checkout.
-func (b *Builder) copyFiles() (copied []string, err error) {
-	// The root keeps a symlink in the commit from leading a copy elsewhere.
-	to, err := os.OpenRoot(b.Tree.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, to.Close()) }()
-	from := os.DirFS(b.Records.Project.Root)
-	for _, pattern := range b.Copy {
-		matches, err := fs.Glob(from, filepath.Clean(pattern))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", pattern, err)
-		}
-		if len(matches) == 0 {
-			b.Note("worktree.copy: nothing matches " + pattern)
-		}
-		for _, match := range matches {
-			err := fs.WalkDir(from, match, func(path string, d fs.DirEntry, err error) error {
-				switch {
-				case err != nil:
-					return err
-				case d.Name() == ".git" && d.IsDir():
-					return fs.SkipDir
-				case d.IsDir() || d.Name() == ".git":
-					return nil
-				}
-				if _, err := to.Lstat(path); err == nil { // git tracks it, so the job has it, and may change it
-					return nil
-				}
-				copied = append(copied, path)
-				return b.copyFile(to, path, d.Type() == fs.ModeSymlink)
-			})
-			if err != nil {
-				return nil, err
-			}
-		}
-	}
-	return copied, nil
-}
-
-func (b *Builder) copyFile(to *os.Root, path string, link bool) error {
-	if err := to.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	if link {
-		target, err := os.Readlink(filepath.Join(b.Records.Project.Root, path))
-		if err != nil {
-			return err
-		}
-		return to.Symlink(target, path)
-	}
-	source, err := b.Records.Project.Path(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(source)
-	if err != nil || !info.Mode().IsRegular() {
-		return err
-	}
-	data, err := os.ReadFile(source)
-	if err != nil {
-		return err
-	}
-	return to.WriteFile(path, data, info.Mode().Perm())
-}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/synlynk/synlynk/internal/agent/harness/catalog"
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/job/confine"
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/project/store"
 	"github.com/synlynk/synlynk/internal/sys/git"
@@ -109,6 +110,7 @@ func CleanBranch(ctx context.Context, rec records.Jobs, j job.Job, force bool, c
 	if err := tree.Remove(); err != nil {
 		return err
 	}
+	rec.WarnIf(confine.RemoveTemp(siblings[len(siblings)-1])) // a land that was killed leaves one
 	c.WorktreeRemoved = owns(rec.Project, siblings[len(siblings)-1])
 	if !c.WorktreeRemoved {
 		rec.Warn(j.Worktree + " stays, since it belongs to the repository that this one was copied from")

@@ -9,15 +9,33 @@ import (
 	"time"
 
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/job/confine"
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/sys/git"
 	"github.com/synlynk/synlynk/internal/sys/plain"
 )
 
-// Outside finds what has changed in the user's checkout since a job began, given those of its tool calls that name
-// the checkout. A file that they name is a concern. Any other may be the user's own edit, and gets only a note.
+// Outside finds what a job may have changed beyond its worktree, given those of its tool calls that name such places.
+// A file that they name is a concern. Any other may be the user's own edit, and gets only a note.
 func Outside(ctx context.Context, rec records.Jobs, j job.Job, calls []string) (concerns job.Concerns, note string) {
-	if len(calls) == 0 || j.StartedAt == nil || j.Options.Sandbox {
+	if j.StartedAt == nil || j.Options.Sandbox {
+		return nil, ""
+	}
+	concerns, note = inCheckout(ctx, rec, j, slices.DeleteFunc(slices.Clone(calls), func(call string) bool { return !strings.Contains(call, j.Caller.Root) }))
+	for _, path := range confine.ChangedSettings(rec.File(j.ID, records.SettingsFile)) {
+		name := filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
+		if slices.ContainsFunc(calls, func(call string) bool { return strings.Contains(call, name) }) {
+			concerns = concerns.With(job.Concern{Code: job.ConcernOutside, Paths: []string{path},
+				Message: "Its tool calls name " + path + ", which changed while it ran, and which steers " + j.Harness + " in all your projects."})
+		} else {
+			note = strings.TrimSpace(note + " " + path + " changed while it ran, which may be your own doing.")
+		}
+	}
+	return concerns, note
+}
+
+func inCheckout(ctx context.Context, rec records.Jobs, j job.Job, calls []string) (concerns job.Concerns, note string) {
+	if len(calls) == 0 || j.Caller.Root == "" {
 		return nil, ""
 	}
 	checkout, found := git.Discover(j.Caller.Root, rec.Project.Env)

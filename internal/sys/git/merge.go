@@ -31,13 +31,32 @@ func (w Worktree) merge(ctx context.Context, how, commit, message string) (tip s
 		}
 		return "", conflicts, nil
 	}
-	tip, err = g.run(ctx, "rev-parse", "HEAD")
+	tip, err = w.Head(ctx)
 	return tip, nil, err
 }
 
 // Reset puts the worktree and its branch at a commit, and drops any merge under way. It is for one that nobody has worked in.
 func (w Worktree) Reset(ctx context.Context, commit string) error {
 	return w.git().with("submodule.recurse=false").do(ctx, "reset", "--quiet", "--hard", commit)
+}
+
+// Switch puts a fresh worktree on its branch, or with a commit at that, off any branch. It keeps what has been
+// changed in the files, and reports whether it could: if that is in the way, it is thrown away.
+func (w Worktree) Switch(ctx context.Context, commit string) (kept bool, err error) {
+	to := []string{"--detach", commit}
+	if commit == "" {
+		to = []string{w.Branch}
+	}
+	args := slices.Concat([]string{"switch", "--quiet", "--no-recurse-submodules"}, to)
+	if w.git().do(ctx, args...) == nil {
+		return true, nil
+	}
+	return false, w.git().do(ctx, append(args, "--force")...)
+}
+
+// Head is the worktree's commit.
+func (w Worktree) Head(ctx context.Context) (string, error) {
+	return w.git().run(ctx, "rev-parse", "HEAD")
 }
 
 // conflicts lists the paths that are in conflict in the index.

@@ -22,10 +22,18 @@ import (
 // The private repository lies in the worktree's own git folder, and the worktree is a linked one of it too.
 // So HEAD, the index and an open operation have the same form on both sides, and pass between them as files.
 
-// privateName is the private repository's folder.
-const privateName = "synlynk-private"
+// The names of the private repository's folder: an agent's, and that of a command whose doings are thrown away.
+const (
+	privateName = "synlynk-private"
+	lentName    = "synlynk-lent"
+)
 
-func (w Worktree) privateRepo() string { return filepath.Join(w.admin(), privateName) }
+func (w Worktree) privateRepo() string {
+	if w.lent {
+		return filepath.Join(w.admin(), lentName)
+	}
+	return filepath.Join(w.admin(), privateName)
+}
 
 // privateAdmin is the worktree's own git folder within the private repository.
 func (w Worktree) privateAdmin() string {
@@ -34,7 +42,7 @@ func (w Worktree) privateAdmin() string {
 
 // publicGitDir is a worktree's git folder in the user's repository, given that or its private one.
 func publicGitDir(gitDir string) string {
-	if repo := filepath.Dir(filepath.Dir(gitDir)); filepath.Base(repo) == privateName {
+	if repo := filepath.Dir(filepath.Dir(gitDir)); filepath.Base(repo) == privateName || filepath.Base(repo) == lentName {
 		return filepath.Dir(repo)
 	}
 	return gitDir
@@ -61,38 +69,27 @@ func (w Worktree) writeLoan(l loan) error {
 	return safefile.WriteDerived(w.loanPath(), string(raw))
 }
 
-// refs maps full names to objects. A symbolic ref has "ref: " and its target.
-type refs map[string]string
-
-func (g runner) listRefs(ctx context.Context, patterns ...string) (refs, error) {
-	out, err := g.run(ctx, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(symref)"}, patterns...)...)
-	listed := refs{}
-	for line := range strings.Lines(out) {
-		if fields := strings.Fields(line); len(fields) > 2 {
-			listed[fields[0]] = "ref: " + fields[2]
-		} else if len(fields) == 2 {
-			listed[fields[0]] = fields[1]
-		}
-	}
-	return listed, err
-}
-
 // Isolate hands a sealed worktree to its private repository. The stashes and branches that an earlier attempt made there are still there.
+// A Confined one stays as it is, but for those who see Private's Pointer in place of its .git file.
 func (w Worktree) Isolate(ctx context.Context) error {
 	var l loan
+	var config privateConfig
 	var configErr, refsErr error
 	var reading sync.WaitGroup
-	reading.Go(func() { l.Config, configErr = w.privateConfig(ctx) })
+	reading.Go(func() { config, configErr = w.privateConfig(ctx) })
 	l.Refs, refsErr = w.Repo.git().listRefs(ctx, "refs/heads", "refs/tags", "refs/remotes", "refs/notes", "refs/replace")
 	l.Moves = len(w.Repo.reflog(ctx, w.admin(), "HEAD"))
 	reading.Wait()
+	l.Config = config.local
 	err := cmp.Or(configErr, refsErr)
+	if err == nil && config.promisor != "" && !w.lent {
+		w.fetchRecentBlobs(ctx, config.promisor)
+	}
 	for _, step := range []func() error{
-		func() error { return w.layOutPrivate(l.Config) },
-		func() error { return mirrorState(w.admin(), w.privateAdmin(), true) },
+		func() error { return w.layOutPrivate(config) },
+		func() error { return mirrorState(w.admin(), w.privateAdmin(), true, !w.Confined) },
 		func() error { return w.lendRefs(ctx, l.Refs) },
-		func() error { return w.writeLoan(l) },
-		func() error { return w.pointAt(safefile.Resolve(w.privateAdmin())) },
+		func() error { return w.handOver(l) },
 	} {
 		if err == nil {
 			err = step()
@@ -104,6 +101,61 @@ func (w Worktree) Isolate(ctx context.Context) error {
 	return nil
 }
 
+func (w Worktree) handOver(l loan) (err error) {
+	if !w.lent {
+		err = w.writeLoan(l)
+	}
+	if gitDir := safefile.Resolve(w.privateAdmin()); err == nil && w.Confined {
+		err = os.WriteFile(w.Private().Pointer, []byte("gitdir: "+gitDir+"\n"), 0o666)
+	} else if err == nil {
+		err = w.pointAt(gitDir)
+	}
+	return err
+}
+
+// Lend is Isolate for a command whose commits, stashes and settings are to be thrown away. Reclaim does that, and so does Rejoin.
+func (w Worktree) Lend(ctx context.Context) (Worktree, error) {
+	w.lent = true
+	if err := w.Reclaim(); err != nil {
+		return w, err
+	}
+	return w, w.Isolate(ctx)
+}
+
+// Reclaim makes a worktree that was lent an ordinary one again.
+func (w Worktree) Reclaim() error {
+	if w.lent = true; !exists(w.privateRepo()) {
+		return nil
+	}
+	_ = w.Relink() // the command may have put a repository of its own there
+	return safefile.RemoveTree(w.privateRepo())
+}
+
+// Private is what a command needs in order to use an isolated worktree.
+type Private struct {
+	// Folders lists those that git writes: the private repository first, and the submodules' last.
+	Folders []string
+	// Settings is the copy of the user's global settings, for GIT_CONFIG_GLOBAL. Pointer is a Confined worktree's .git file.
+	Settings, Pointer string
+	// Credentials lists the user's files of settings that hold one, which the copies lack.
+	Credentials []string
+}
+
+// Private describes the worktree's private repository.
+func (w Worktree) Private() Private {
+	listed, _ := os.ReadFile(w.credentialList()) // mostly there is none
+	p := Private{
+		Folders:  []string{w.privateRepo(), w.privateAdmin()},
+		Settings: filepath.Join(w.privateRepo(), "global"), Pointer: filepath.Join(w.admin(), "synlynk-pointer"), Credentials: splitNUL(string(listed)),
+	}
+	if modules := filepath.Join(w.admin(), "modules"); exists(modules) {
+		p.Folders = append(p.Folders, modules)
+	}
+	return p
+}
+
+func (w Worktree) credentialList() string { return filepath.Join(w.admin(), "synlynk-credentials") }
+
 // pointAt replaces the worktree's .git file in one step.
 func (w Worktree) pointAt(gitDir string) error {
 	next := filepath.Join(w.admin(), "synlynk-dot-git")
@@ -114,49 +166,11 @@ func (w Worktree) pointAt(gitDir string) error {
 	return os.WriteFile(filepath.Join(w.Path, ".git"), text, 0o666) // the worktree is on another disk
 }
 
-// noPush is where every push goes. Git quotes it in its refusal.
-const noPush = "/a synlynk job cannot push; its work is saved for it/"
-
-// privateConfig is the text of the repository's own settings, with none that leads a push anywhere or ties it to the user's checkout.
-func (w Worktree) privateConfig(ctx context.Context) (string, error) {
-	out, err := w.git().run(ctx, "config", "--local", "--includes", "--list", "-z")
-	var text strings.Builder
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	set := func(key, value string) {
-		section, name, _ := strings.Cut(key, ".")
-		if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
-			section, name = section+` "`+quote.Replace(name[:dot])+`"`, name[dot+1:]
-		}
-		fmt.Fprintf(&text, "[%s]\n\t%s = \"%s\"\n", section, name, quote.Replace(value))
-	}
-	for _, entry := range splitNUL(out) {
-		key, value, hasValue := strings.Cut(entry, "\n")
-		section, _, _ := strings.Cut(key, ".")
-		switch {
-		case key == "core.bare", key == "core.worktree", section == "include", section == "includeif",
-			section == "remote" && strings.HasSuffix(key, ".pushurl"), section == "url" && strings.HasSuffix(key, ".pushinsteadof"):
-		case !hasValue:
-			set(key, "true")
-		default:
-			set(key, value)
-		}
-		if remote, isURL := strings.CutSuffix(key, ".url"); isURL && section == "remote" {
-			set(remote+".pushurl", noPush)
-		}
-	}
-	set("url."+noPush+".pushInsteadOf", "") // for a push to an address, or to a remote that the agent adds
-	set("core.bare", "false")
-	set("core.logAllRefUpdates", "true")
-	set("gc.auto", "0")
-	set("maintenance.auto", "false")
-	return text.String(), err
-}
-
 // layOutPrivate writes the files of the private repository that gitrepository-layout(5) lists, but for its refs.
-func (w Worktree) layOutPrivate(config string) error {
+func (w Worktree) layOutPrivate(config privateConfig) error {
 	private, users := w.privateRepo(), w.Repo.CommonDir
 	files := map[string]string{
-		"config": config, "objects/info/alternates": safefile.Resolve(filepath.Join(users, "objects")) + "\n",
+		"config": config.local, "global": config.global, alternatesFile: w.alternates(),
 		"HEAD": "ref: refs/heads/synlynk-unborn\n", // so that no branch counts as checked out elsewhere
 	}
 	admin, _ := filepath.Rel(private, w.privateAdmin()) // it lies inside
@@ -168,6 +182,9 @@ func (w Worktree) layOutPrivate(config string) error {
 		}
 	}
 	errs := []error{os.MkdirAll(filepath.Join(private, "refs"), 0o777), os.RemoveAll(filepath.Join(private, "shallow")), os.RemoveAll(filepath.Join(private, "hooks"))}
+	if errs = append(errs, os.RemoveAll(w.credentialList())); len(config.credentials) > 0 {
+		errs = append(errs, os.WriteFile(w.credentialList(), []byte(strings.Join(config.credentials, "\x00")), 0o666))
+	}
 	for name, text := range files {
 		errs = append(errs, writeBelow(filepath.Join(private, name), []byte(text), 0o666))
 	}
@@ -184,6 +201,13 @@ func (w Worktree) layOutPrivate(config string) error {
 		errs = append(errs, os.Symlink(keys, filepath.Join(w.privateAdmin(), "git-crypt")))
 	}
 	return errors.Join(append(errs, lendHooks(safefile.Resolve(filepath.Join(users, "hooks")), filepath.Join(private, "hooks")))...)
+}
+
+const alternatesFile = "objects/info/alternates"
+
+// alternates is the text with which the private repository borrows the user's objects.
+func (w Worktree) alternates() string {
+	return safefile.Resolve(filepath.Join(w.Repo.CommonDir, "objects")) + "\n"
 }
 
 func writeBelow(path string, data []byte, mode fs.FileMode) error {
@@ -205,75 +229,5 @@ func lendHooks(from, to string) error {
 	return errors.Join(err, writeBelow(filepath.Join(to, "pre-push"), []byte("#!/bin/sh\necho '"+strings.Trim(noPush, "/")+"' >&2\nexit 1\n"), 0o777))
 }
 
-// lendRefs gives the private repository the user's refs as they are now.
-func (w Worktree) lendRefs(ctx context.Context, lent refs) error {
-	if w.Repo.hasReftable() {
-		return w.setPrivateRefs(ctx, lent)
-	}
-	private := w.privateRepo()
-	var packed strings.Builder
-	var errs []error
-	for name, value := range lent {
-		if !strings.HasPrefix(value, "ref: ") {
-			packed.WriteString(value + " " + name + "\n") // with no header, git sorts them itself
-		}
-	}
-	for name := range looseRefs(private) {
-		if lent[name] != "" {
-			errs = append(errs, os.Remove(filepath.Join(private, name)))
-		}
-	}
-	for name, value := range lent {
-		if strings.HasPrefix(value, "ref: ") {
-			errs = append(errs, writeBelow(filepath.Join(private, name), []byte(value+"\n"), 0o666))
-		}
-	}
-	return errors.Join(append(errs, os.WriteFile(filepath.Join(private, "packed-refs"), []byte(packed.String()), 0o666))...)
-}
-
-// setPrivateRefs sets some refs of the private repository through git.
-func (w Worktree) setPrivateRefs(ctx context.Context, set refs) (err error) {
-	var updates strings.Builder
-	for name, value := range set {
-		if target, symbolic := strings.CutPrefix(value, "ref: "); symbolic {
-			err = errors.Join(err, w.privateGit().do(ctx, "symbolic-ref", name, target))
-		} else {
-			fmt.Fprintf(&updates, "update %s %s\n", name, value)
-		}
-	}
-	// By its own folder, so that the worktree's HEAD gets no entry in its log.
-	g := runner{dir: w.privateRepo(), env: w.Repo.Env, args: []string{"--git-dir=" + w.privateRepo()}}
-	return errors.Join(err, g.stream(ctx, strings.NewReader(updates.String()), nil, "update-ref", "--stdin"))
-}
-
-// looseRefs reads the refs of a repository that have a file each.
-func looseRefs(repo string) refs {
-	found := refs{}
-	// A folder that cannot be read shows when git is asked, and the callback returns no error.
-	_ = fs.WalkDir(os.DirFS(repo), "refs", func(name string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() {
-			text, _ := os.ReadFile(filepath.Join(repo, name))
-			found[name] = strings.TrimSpace(string(text))
-		}
-		return nil
-	})
-	return found
-}
-
 // Isolated reports whether the worktree has been handed to its private repository, and is not back.
 func (w Worktree) Isolated() bool { return exists(w.loanPath()) }
-
-// ShowBranches gives an isolated worktree some of the user's branches as they are now.
-func (w Worktree) ShowBranches(ctx context.Context, branches []string) error {
-	var names []string
-	for _, branch := range branches {
-		if branch != w.Branch && branch != "" {
-			names = append(names, "refs/heads/"+branch)
-		}
-	}
-	if len(names) == 0 || !w.Isolated() {
-		return nil
-	}
-	now, err := w.Repo.git().listRefs(ctx, names...)
-	return cmp.Or(err, w.setPrivateRefs(ctx, now))
-}

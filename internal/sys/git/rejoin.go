@@ -18,6 +18,9 @@ import (
 // Rejoin imports the work of an isolated worktree, and makes it an ordinary one again, with its HEAD, its index and any open operation
 // as the agent left them. Of the user's refs only its own branch moves. If it is killed at any point, calling it again gives the same result.
 func (w Worktree) Rejoin(ctx context.Context) error {
+	if err := w.Reclaim(); err != nil {
+		return err
+	}
 	raw, err := os.ReadFile(w.loanPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -26,10 +29,16 @@ func (w Worktree) Rejoin(ctx context.Context) error {
 	if err == nil {
 		err = json.Unmarshal(raw, &l)
 	}
+	if err == nil && w.Confined {
+		err = w.disarm(l)
+	}
 	if err == nil && exists(filepath.Join(w.privateAdmin(), "HEAD")) { // without it, the files are all that is left
 		err = w.importWork(context.WithoutCancel(ctx), l)
 	}
-	if err == nil || errors.Is(err, errIncomplete) { // to try that again would not help
+	if errors.Is(err, errUnsafe) {
+		err = errors.Join(err, safefile.RemoveTree(w.privateRepo()))
+	}
+	if err == nil || errors.Is(err, errIncomplete) || errors.Is(err, errUnsafe) { // to try that again would not help
 		_ = w.Relink() // the agent may have put a repository of its own there
 		err = errors.Join(err, os.Remove(w.loanPath()))
 	}
@@ -40,10 +49,19 @@ func (w Worktree) Rejoin(ctx context.Context) error {
 }
 
 func (w Worktree) importWork(ctx context.Context, l loan) error {
-	if err := w.ShareObjects(); err != nil {
+	var err error
+	if w.Confined {
+		err = w.importConfinedObjects(ctx)
+	} else {
+		err = w.ShareObjects()
+	}
+	if err != nil {
 		return err
 	}
 	now, head, err := w.privateRefs(ctx, l)
+	if err == nil && w.Confined {
+		err = w.vet(ctx, l, now)
+	}
 	if err != nil {
 		return err
 	}
@@ -87,7 +105,7 @@ func (w Worktree) importWork(ctx context.Context, l loan) error {
 			return err
 		}
 	}
-	if err := mirrorState(w.privateAdmin(), w.admin(), standIn == "" || w.Repo.hasReftable()); err != nil || standIn == "" {
+	if err := mirrorState(w.privateAdmin(), w.admin(), standIn == "" || w.Repo.hasReftable(), !w.Confined); err != nil || standIn == "" {
 		return err
 	}
 	return w.pointHead(ctx, standIn)
@@ -122,7 +140,7 @@ func (w Worktree) privateRefs(ctx context.Context, l loan) (now refs, head strin
 	}
 	loose := looseRefs(w.privateRepo())
 	for name, object := range now { // the packed ones are replaced for the next attempt, which is to have the agent's own
-		if l.Refs[name] == "" && loose[name] == "" && filepath.IsLocal(name) {
+		if l.Refs[name] == "" && loose[name] == "" && filepath.IsLocal(name) && strings.HasPrefix(filepath.Clean(name), "refs/") {
 			if err := writeBelow(filepath.Join(w.privateRepo(), name), []byte(object+"\n"), 0o666); err != nil {
 				return nil, "", err
 			}

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -113,7 +114,7 @@ func (w Worktree) beginAttempt(ctx context.Context, s seal) error {
 // it is never committed as the agent's work. left is what Save left, which stays work.
 func (w Worktree) Reseal(ctx context.Context, left []string) error {
 	s, err := w.readSeal()
-	if err == nil {
+	if err = cmp.Or(err, w.Reclaim()); err == nil {
 		err = w.unswap(ctx, &s)
 	}
 	if err == nil {

@@ -39,8 +39,8 @@ func stateFiles(gitDir string) (files map[string]bool, err error) {
 }
 
 // mirrorState makes those files of one git folder as another has them. Each is replaced in one step, and it can be repeated.
-// Without withHead, the file HEAD stays as it is.
-func mirrorState(from, to string, withHead bool) error {
+// Without withHead, the file HEAD stays as it is. mayLink says that nobody will change either index in place.
+func mirrorState(from, to string, withHead, mayLink bool) error {
 	wanted, err := stateFiles(from)
 	present, presentErr := stateFiles(to)
 	if err := cmp.Or(err, presentErr); err != nil {
@@ -53,7 +53,7 @@ func mirrorState(from, to string, withHead bool) error {
 	// A list of tables, and HEAD, come after what they name.
 	names := slices.SortedFunc(maps.Keys(wanted), func(a, b string) int { return strings.Compare(stateOrder(a), stateOrder(b)) })
 	for _, name := range names {
-		if err := replaceFile(filepath.Join(from, name), filepath.Join(to, name), filepath.Join(to, "synlynk-next"), name == "index"); err != nil {
+		if err := replaceFile(filepath.Join(from, name), filepath.Join(to, name), filepath.Join(to, "synlynk-next"), mayLink && name == "index"); err != nil {
 			return err
 		}
 	}

@@ -91,10 +91,9 @@ func (w Worktree) AloneHas(ctx context.Context, path, commit string) bool {
 	return !w.Confined && has(w.Path, anywhere...) && !has(w.Path, fetched...) && !has(w.Repo.Top, anywhere...)
 }
 
-// Controls lists the paths in the worktree from which git takes orders, and
-// which a confined program must leave as they are: the .git file, and each
-// submodule, inside which `git status` runs git. A missing submodule gets an empty folder.
-func (w Worktree) Controls(ctx context.Context) ([]string, error) {
+// Submodules lists the worktree's, which a confined program must leave as they are,
+// since `git status` runs git inside each. A missing one gets an empty folder.
+func (w Worktree) Submodules(ctx context.Context) ([]string, error) {
 	_, submodules, err := w.unwatched(ctx)
 	if err != nil {
 		return nil, err
@@ -104,7 +103,7 @@ func (w Worktree) Controls(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	defer func() { _ = root.Close() }() // it holds nothing unwritten
-	paths := []string{filepath.Join(w.Path, ".git")}
+	var paths []string
 	for _, path := range submodules {
 		if err := root.MkdirAll(path, 0o777); err != nil {
 			return nil, fmt.Errorf("submodule %s: %w", path, err)

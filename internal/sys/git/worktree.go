@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/sys/flock"
+	"github.com/synlynk/synlynk/internal/sys/safefile"
 )
 
 // Worktree is a linked worktree on a branch of its own. The last element of
@@ -23,6 +24,8 @@ type Worktree struct {
 	// Confined marks a worktree that a sandboxed program writes. A repository
 	// that it leaves there may name commands in its config, so git never runs in one.
 	Confined bool
+	// lent marks the one that Lend gives, whose private repository is thrown away.
+	lent bool
 }
 
 // admin is the worktree's own git folder.
@@ -173,19 +176,10 @@ func (w Worktree) Remove() error {
 	if err := os.Remove(w.sealPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if os.RemoveAll(w.Path) != nil {
-		// Tools such as Go's module cache leave read-only folders. The second removal reports what remains.
-		_ = filepath.WalkDir(w.Path, func(path string, d fs.DirEntry, err error) error {
-			if err == nil && d.IsDir() {
-				_ = os.Chmod(path, 0o700)
-			}
-			return nil
-		})
-		if err := os.RemoveAll(w.Path); err != nil {
-			return err
-		}
+	if err := safefile.RemoveTree(w.Path); err != nil {
+		return err
 	}
-	return w.Repo.shared(func() error { return os.RemoveAll(w.admin()) })
+	return w.Repo.shared(func() error { return safefile.RemoveTree(w.admin()) })
 }
 
 // DeleteBranch deletes the branch, or returns ErrMoved if it is no longer at tip. Git refuses if it is checked out anywhere.
@@ -213,11 +207,10 @@ func (w Worktree) DropStaleLocks() {
 // Relink points the worktree's .git file at its git folder again, after the
 // file was lost or the repository was moved.
 func (w Worktree) Relink() error {
-	file := filepath.Join(w.Path, ".git")
-	if target, _ := pointer(file, "gitdir: "); samePath(target, w.admin()) {
+	if target, _ := pointer(filepath.Join(w.Path, ".git"), "gitdir: "); samePath(target, w.admin()) {
 		return nil
 	}
-	return os.WriteFile(file, []byte("gitdir: "+w.admin()+"\n"), 0o666)
+	return w.pointAt(w.admin())
 }
 
 // Hiding returns a value for GIT_CONFIG_PARAMETERS under which git ignores

@@ -66,11 +66,12 @@ func ReapOrphans(except ...ID) {
 // ContainCommand is the hidden subcommand that must call Contain with its arguments.
 const ContainCommand = "contain"
 
-// Contained is a command that runs argv under Contain, in a process of this program.
+// PutInContainer rewrites cmd, which has not started, to run under Contain, in a process of this program.
 // It is for a caller that has other children, and so cannot adopt the orphans of one.
-func Contained(argv ...string) (*exec.Cmd, error) {
+func PutInContainer(cmd *exec.Cmd) error {
 	self, err := os.Executable()
-	return exec.Command(self, append([]string{ContainCommand}, argv...)...), err
+	cmd.Path, cmd.Args = self, slices.Concat([]string{self, ContainCommand, cmd.Path}, cmd.Args[1:])
+	return err
 }
 
 // Contain runs a program until it exits or ctx ends. It then ends all that the program has

@@ -2,9 +2,14 @@ package proc
 
 import (
 	"errors"
+	"io/fs"
 	"net"
 	"os"
+	"slices"
+	"strings"
 	"syscall"
+
+	"github.com/synlynk/synlynk/internal/sys/safefile"
 )
 
 // SocketPair makes a connection to a child that is yet to be started. kind is syscall.SOCK_STREAM or the like.
@@ -35,4 +40,22 @@ func OpenSocket(fd int) (*net.UnixConn, error) {
 		return nil, err
 	}
 	return conn.(*net.UnixConn), nil
+}
+
+// BoundSockets lists the Unix sockets that programs have open in the file system. Only Linux tells.
+func BoundSockets() []string {
+	listing, _ := os.ReadFile("/proc/net/unix") // a kernel without it has no such sockets
+	var named, sockets []string
+	for line := range strings.Lines(string(listing)) {
+		if _, path, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok {
+			named = append(named, "/"+path)
+		}
+	}
+	slices.Sort(named)
+	for _, path := range slices.Compact(named) {
+		if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+			sockets = append(sockets, safefile.Resolve(path))
+		}
+	}
+	return sockets
 }

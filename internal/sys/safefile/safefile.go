@@ -284,3 +284,18 @@ func From(dir, path string) string {
 	}
 	return filepath.Join(dir, path)
 }
+
+// RemoveTree is os.RemoveAll, and also removes the read-only folders that tools such as Go's module cache leave.
+func RemoveTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	// The second removal reports what remains.
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -76,11 +75,20 @@ func mountArgs(p Policy, needed []string, env proc.Env) ([]string, error) {
 	for _, path := range p.ReadOnly {
 		t.protect(resolve(path))
 	}
-	for _, dir := range p.Hidden {
-		t = append(t, mount{option: empty, at: resolve(dir)})
+	for path, other := range p.Replaced {
+		t = append(t, mount{readOnly, other, resolve(path)})
 	}
-	for _, socket := range boundSockets() {
-		t.hideSocket(socket)
+	for _, path := range p.Hidden {
+		if info, err := os.Stat(path); err != nil || info.IsDir() {
+			t = append(t, mount{option: empty, at: resolve(path)})
+		} else {
+			t.hideFile(resolve(path))
+		}
+	}
+	for _, socket := range proc.BoundSockets() { // a read-only mount keeps nobody from connecting
+		if !within(socket, "/dev") {
+			t.hideFile(socket)
+		}
 	}
 	slices.SortStableFunc(t, func(a, b mount) int { return cmp.Compare(len(a.at), len(b.at)) })
 	var args []string
@@ -159,33 +167,16 @@ func (t *mountTable) protect(path string) {
 	*t = append(*t, mount{readOnly, path, path})
 }
 
-// hideSocket hides a socket wherever it would show, since a read-only mount keeps nobody from connecting.
-func (t *mountTable) hideSocket(socket string) {
+// hideFile covers a file or a socket wherever it would show.
+func (t *mountTable) hideFile(path string) {
 	for _, m := range append(mountTable{{}}, *t...) { // the zero mount is the root
-		if m.option == empty || !within(socket, m.source) {
+		if m.option == empty || !within(path, m.source) {
 			continue
 		}
-		if at := m.at + socket[len(m.source):]; t.over(at) == m {
+		if at := m.at + path[len(m.source):]; t.over(at) == m {
 			*t = append(*t, mount{readOnly, os.DevNull, at})
 		}
 	}
-}
-
-// boundSockets lists the Unix sockets that programs outside have open in the file system.
-func boundSockets() []string {
-	listing, _ := os.ReadFile("/proc/net/unix") // a kernel without it has no such sockets
-	var sockets []string
-	for line := range strings.Lines(string(listing)) {
-		_, path, named := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
-		if !named {
-			continue
-		}
-		if info, err := os.Stat("/" + path); err == nil && info.Mode().Type() == fs.ModeSocket {
-			sockets = append(sockets, resolve("/"+path))
-		}
-	}
-	slices.Sort(sockets)
-	return slices.DeleteFunc(slices.Compact(sockets), func(path string) bool { return within(path, "/dev") })
 }
 
 // namedPaths lists what env sends a program to read.

@@ -31,9 +31,11 @@ type Policy struct {
 	// ReadOnly paths can be neither changed nor moved, even inside a Write
 	// folder, and stay visible in the folders that the sandbox empties, such as /tmp.
 	ReadOnly []string
-	// Hidden folders appear empty, whatever is put in them later.
+	// Hidden folders appear empty, whatever is put in them later, and hidden files cannot be read.
 	Hidden []string
-	Layers []Layer
+	// Replaced maps a file to another, which appears read-only in its place.
+	Replaced map[string]string
+	Layers   []Layer
 	// Hosts are URLs, HOST:PORT or HOST, which means ports 443 and 80. A HOST
 	// may begin with "*.". One on loopback also answers inside at its own
 	// address, for clients that ignore proxies.

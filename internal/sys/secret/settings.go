@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/synlynk/synlynk/internal/sys/plain"
 )
 
 // Settings masks the secrets in a program's JSON settings, and keeps them JSON.
@@ -72,3 +74,13 @@ func serverOf(text string) string {
 	}
 	return u.Scheme + "://" + u.Host
 }
+
+// WithoutLogins takes the name and password, or the token, out of each web address in some text.
+func WithoutLogins(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return webLogin().ReplaceAllString(text, "$1")
+}
+
+var webLogin = plain.Pattern(`(?i)(https?://)[^/\s]+@`)

@@ -5,7 +5,11 @@
 // NousResearch/hermes-agent issue 101073 and pull request 101086, and pleaseai/shunt pull request 325.
 package agy
 
-import "github.com/synlynk/synlynk/internal/agent/harness"
+import (
+	"path/filepath"
+
+	"github.com/synlynk/synlynk/internal/agent/harness"
+)
 
 // Baseline describes Agy 1.1.8 and later.
 func Baseline() harness.Baseline {
@@ -38,9 +42,23 @@ func Baseline() harness.Baseline {
 		InstructionFile: "GEMINI.md",
 		ProjectFiles:    projectFiles(),
 		NewDecoder:      func() harness.Decoder { return &decoder{} },
+		Guard: harness.Guard{
+			Folders:    func(h harness.Host) []string { return []string{filepath.Join(h.Getenv("HOME"), ".gemini")} },
+			Logins:     []string{"~/.gemini/antigravity-cli/*token*"},
+			Unconfined: []string{"--dangerously-skip-permissions"},
+			Sockets:    sessionBus,
+		},
 		Direct: harness.Direct{
 			HeadlessFlags: []string{"-p", "--print"},
 			ValueFlags:    []string{"-p", "--print", "--print-timeout", "--add-dir", "--model", "--conversation"},
 		},
 	}
+}
+
+// sessionBus leads to the desktop's keyring, in which the CLI keeps its login where there is one.
+func sessionBus(h harness.Host) []string {
+	if dir := h.Getenv("XDG_RUNTIME_DIR"); dir != "" {
+		return []string{filepath.Join(dir, "bus")}
+	}
+	return nil
 }

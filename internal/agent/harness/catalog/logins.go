@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,4 +55,24 @@ func matches(globs []string, name string) bool {
 		match, _ := path.Match(glob, name) // the globs are well formed
 		return match
 	})
+}
+
+// Behind lists the harnesses whose CLIs a command may run: its own, and for one that can run any program,
+// those that the command's words name, as "gemini --acp" and "npx @zed-industries/claude-code-acp" do.
+func Behind(b harness.Baseline, command []string) []harness.Baseline {
+	behind := []harness.Baseline{b}
+	for _, other := range All() {
+		named := func(word string) bool {
+			return !strings.HasPrefix(word, "-") && slices.Contains(strings.FieldsFunc(filepath.Base(word), func(r rune) bool { return strings.ContainsRune("-_.@", r) }), other.Name)
+		}
+		if len(b.Program) == 0 && len(other.Program) > 0 && slices.ContainsFunc(command[:min(len(command), 3)], named) {
+			behind = append(behind, other)
+		}
+	}
+	return behind
+}
+
+// HoldsLogin reports whether a variable holds a key or a token of a harness's own vendor.
+func HoldsLogin(name string) bool {
+	return matches([]string{"*_KEY", "*_TOKEN", "*_HEADERS"}, name) && slices.ContainsFunc(All(), func(b harness.Baseline) bool { return matches(ownGlobs(b), name) })
 }

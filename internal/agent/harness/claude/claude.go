@@ -16,6 +16,8 @@ const withheldTools = "EnterWorktree,Monitor,ScheduleWakeup,CronCreate,Workflow"
 
 // Baseline describes Claude Code.
 func Baseline() harness.Baseline {
+	confined := sandbox()
+	confined.Hosts = cloudHosts
 	return harness.Baseline{
 		Name:    "claude",
 		Program: []string{"claude"},
@@ -75,7 +77,8 @@ func Baseline() harness.Baseline {
 		NewDecoder:      func() harness.Decoder { return &decoder{} },
 		Track:           track,
 		Direct:          direct(),
-		Sandbox:         sandbox(),
+		Sandbox:         confined,
+		Guard:           guard(),
 		Scripted:        scripted,
 		ProvenOn:        "2.1.358",
 	}

@@ -16,10 +16,13 @@ import (
 // vendorURL serves both API keys and account logins.
 const vendorURL = "https://api.anthropic.com"
 
-// settings is the part of a settings file that can redirect requests.
+// settings is the part of a settings file that can redirect requests, or confine commands.
 type settings struct {
 	Env     map[string]json.RawMessage `json:"env"` // strings, numbers or booleans
 	Gateway string                     `json:"forceLoginGatewayUrl"`
+	Sandbox struct {
+		Enabled *bool `json:"enabled"`
+	} `json:"sandbox"`
 }
 
 func endpoints(r harness.Request, host harness.Host) []string {
@@ -30,28 +33,37 @@ func endpoints(r harness.Request, host harness.Host) []string {
 	if !ok || slices.ContainsFunc(layers, func(s settings) bool { return s.Gateway != "" }) {
 		return nil
 	}
-	// A settings file outranks the environment.
-	url := baseURL(func(name string) string {
-		for _, layer := range layers {
-			if raw, found := layer.Env[name]; found {
-				return scalar(raw)
-			}
-		}
-		return host.Getenv(name)
-	})
+	url := baseURL(variables(layers, host))
 	if url == "" {
 		return nil
 	}
 	return []string{url}
 }
 
+// lookup gives a variable's value.
+type lookup func(name string) string
+
+// variables are as the CLI sees them: a settings file outranks the environment.
+func variables(layers []settings, host harness.Host) lookup {
+	return func(name string) string {
+		for _, layer := range layers {
+			if raw, found := layer.Env[name]; found {
+				return scalar(raw)
+			}
+		}
+		return host.Getenv(name)
+	}
+}
+
+func (v lookup) on(name string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(v(name)))
+}
+
 // baseURL is where model requests go, or "" when that is not known. Without an
 // explicit URL, a cloud provider's host depends on the model and on the
 // provider's own configuration.
-func baseURL(getenv func(string) string) string {
-	on := func(name string) bool {
-		return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(getenv(name)))
-	}
+func baseURL(getenv lookup) string {
+	on := getenv.on
 	switch {
 	case getenv("ANTHROPIC_UNIX_SOCKET") != "", on("CLAUDE_CODE_USE_GATEWAY"), on("CLAUDE_CODE_USE_MANTLE"):
 		return ""

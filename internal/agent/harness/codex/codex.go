@@ -10,6 +10,8 @@ import (
 
 // Baseline describes Codex.
 func Baseline() harness.Baseline {
+	confined := sandbox()
+	confined.Hosts = vendorHosts
 	return harness.Baseline{
 		Name:           "codex",
 		Program:        []string{"codex"},
@@ -18,10 +20,8 @@ func Baseline() harness.Baseline {
 		Prompt:         harness.ByStdin,
 		MaxPromptChars: 1 << 20,
 
-		Headless: []string{"exec", "--json"},
-		// Nobody is there to approve a request to leave the sandbox. The policy
-		// tells the model not to ask, and keeps a reviewer in the user's settings from agreeing.
-		ApproveEdits: []string{"--sandbox", "workspace-write", "-c", "approval_policy=never"},
+		Headless:     []string{"exec", "--json"},
+		ApproveEdits: []string{"--sandbox", "workspace-write", "-c", neverAsk},
 		ApproveAll:   []string{"--dangerously-bypass-approvals-and-sandbox"},
 		Model:        []string{"--model", "{model}"},
 		Tools:        nil, // Codex cannot be held to a list of tools.
@@ -55,7 +55,8 @@ func Baseline() harness.Baseline {
 		NewDecoder:      func() harness.Decoder { return &decoder{} },
 		Track:           track,
 		Direct:          direct(),
-		Sandbox:         sandbox(),
+		Sandbox:         confined,
+		Guard:           guard(),
 		Scripted:        scripted,
 		ProvenOn:        "0.177.3",
 	}

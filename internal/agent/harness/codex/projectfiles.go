@@ -2,7 +2,6 @@ package codex
 
 import (
 	"path/filepath"
-	"strings"
 
 	"github.com/synlynk/synlynk/internal/agent/harness"
 	"github.com/synlynk/synlynk/internal/agent/harness/clisettings"
@@ -43,7 +42,5 @@ func trustAlike(host harness.Host, worktree string) []string {
 	if level != "trusted" && level != "untrusted" {
 		return nil
 	}
-	// A key given to -c is split at every dot, so the path goes in the value.
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(worktree)
-	return []string{"-c", `projects={"` + quoted + `"={trust_level="` + level + `"}}`}
+	return []string{"-c", `projects={` + quote(worktree) + `={trust_level="` + level + `"}}`}
 }

@@ -2,6 +2,8 @@ package gemini
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"path/filepath"
 	"runtime"
 
@@ -15,27 +17,36 @@ type settings struct {
 			SelectedType string `json:"selectedType"`
 		} `json:"auth"`
 	} `json:"security"`
+	Tools struct {
+		Sandbox json.RawMessage `json:"sandbox"` // a boolean, or which one
+	} `json:"tools"`
+}
+
+// signIn is the way of signing in that is in force, or empty.
+func (s settings) signIn(h harness.Host) string {
+	return cmp.Or(s.Security.Auth.SelectedType, authFromEnv(h))
+}
+
+// readSettings also lists the .env files that the CLI may read.
+func readSettings(h harness.Host) (s settings, dotenvs []string, err error) {
+	for _, folder := range []string{cmp.Or(h.Getenv("GEMINI_CLI_HOME"), h.Getenv("HOME")), h.Project} {
+		if folder != "" {
+			err = errors.Join(err, clisettings.ReadJSON(filepath.Join(folder, ".gemini", "settings.json"), &s))
+			dotenvs = append(dotenvs, filepath.Join(folder, ".env"), filepath.Join(folder, ".gemini", ".env"))
+		}
+	}
+	err = errors.Join(err, clisettings.ReadJSON(systemSettings(h), &s))
+	return s, dotenvs, err
 }
 
 // endpoints follows the way of signing in, as each has its own host and variable.
 func endpoints(_ harness.Request, h harness.Host) []string {
-	var s settings
-	var dotenvs []string
-	for _, folder := range []string{cmp.Or(h.Getenv("GEMINI_CLI_HOME"), h.Getenv("HOME")), h.Project} {
-		if folder == "" {
-			continue
-		}
-		if clisettings.ReadJSON(filepath.Join(folder, ".gemini", "settings.json"), &s) != nil {
-			return nil
-		}
-		dotenvs = append(dotenvs, filepath.Join(folder, ".env"), filepath.Join(folder, ".gemini", ".env"))
-	}
-	if clisettings.ReadJSON(systemSettings(h), &s) != nil {
+	s, dotenvs, err := readSettings(h)
+	if err != nil {
 		return nil
 	}
-
 	var variable, vendor string
-	switch cmp.Or(s.Security.Auth.SelectedType, authFromEnv(h)) {
+	switch s.signIn(h) {
 	case "gemini-api-key", "gateway":
 		variable, vendor = "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"
 	case "oauth-personal", "compute-default-credentials":

@@ -54,6 +54,7 @@ func Baseline() harness.Baseline {
 		Direct: direct(),
 
 		Sandbox:  sandbox(),
+		Guard:    guard(),
 		Scripted: scripted,
 		ProvenOn: "0.72.0",
 	}
@@ -83,7 +84,8 @@ func scripted(modelURL string) harness.Setup {
 func sandbox() harness.Sandbox {
 	return harness.Sandbox{
 		Var: "GEMINI_CLI_HOME", Folder: ".gemini",
-		Own: []string{"tmp", "history", "projects.json*"},
+		Own:   []string{"tmp", "history", "projects.json*"},
+		Hosts: vendorHosts,
 	}
 }
 

@@ -2,11 +2,13 @@
 package grok
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/agent/harness"
+	"github.com/synlynk/synlynk/internal/agent/harness/clisettings"
 )
 
 // The CLI reckons four bytes to a token, and at 85% of the context window
@@ -63,6 +65,7 @@ func Baseline() harness.Baseline {
 		Direct: direct(),
 
 		Sandbox:  sandbox(),
+		Guard:    guard(),
 		Scripted: scripted,
 		ProvenOn: "1.0.41",
 	}
@@ -119,6 +122,17 @@ func scripted(modelURL string) harness.Setup {
 
 func sandbox() harness.Sandbox {
 	return harness.Sandbox{Var: "GROK_HOME", Default: ".grok", Own: []string{"sessions", "logs", "*.lock", "active_sessions*"}}
+}
+
+func guard() harness.Guard {
+	return harness.Guard{
+		Logins:   []string{"auth.json", "mcp_credentials.json"},
+		Settings: []string{"config.toml", "AGENTS.md"},
+		AskedToConfine: func(r harness.Request, h harness.Host) bool {
+			profile := cmp.Or(clisettings.FlagValue(slices.Concat(r.Command, r.Flags), "--sandbox", ""), h.Getenv("GROK_SANDBOX"))
+			return !r.ApproveAll && profile != "" && profile != "off"
+		},
+	}
 }
 
 // direct leaves --resume and --worktree out of ValueFlags: their values are optional.

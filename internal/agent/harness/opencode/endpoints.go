@@ -37,28 +37,37 @@ func endpoints(r harness.Request, h harness.Host) []string {
 	if err != nil {
 		return nil
 	}
-	setting := func(field func(config) string) (value string) {
-		for _, layer := range layers {
-			value = cmp.Or(field(layer), value)
-		}
-		return envReference().ReplaceAllStringFunc(value, func(reference string) string {
-			return h.Getenv(reference[len("{env:") : len(reference)-1])
-		})
-	}
-	agent := cmp.Or(setting(func(c config) string { return c.DefaultAgent }), "build")
-	model := cmp.Or(r.Model,
-		setting(func(c config) string { return c.Agent[agent].Model }),
-		setting(func(c config) string { return c.Model }))
-	provider, _, _ := strings.Cut(model, "/")
-	url := setting(func(c config) string { return c.Provider[provider].Options.BaseURL })
+	provider := layers.provider(r, h)
+	url := layers.setting(h, func(c config) string { return c.Provider[provider].Options.BaseURL })
 	if url == "" || strings.Contains(url, "{") { // such as {file:...}, which may name a secret
 		return nil
 	}
 	return []string{url}
 }
 
-// readLayers returns the settings in rising order of precedence.
-func readLayers(h harness.Host) ([]config, error) {
+// configs are the settings, in rising order of precedence.
+type configs []config
+
+func (layers configs) setting(h harness.Host, field func(config) string) (value string) {
+	for _, layer := range layers {
+		value = cmp.Or(field(layer), value)
+	}
+	return envReference().ReplaceAllStringFunc(value, func(reference string) string {
+		return h.Getenv(reference[len("{env:") : len(reference)-1])
+	})
+}
+
+// provider is that of the model which a request or the settings name, or empty.
+func (layers configs) provider(r harness.Request, h harness.Host) string {
+	agent := cmp.Or(layers.setting(h, func(c config) string { return c.DefaultAgent }), "build")
+	model := cmp.Or(r.Model, clisettings.FlagValue(r.Flags, "--model", "-m"),
+		layers.setting(h, func(c config) string { return c.Agent[agent].Model }),
+		layers.setting(h, func(c config) string { return c.Model }))
+	provider, _, _ := strings.Cut(model, "/")
+	return provider
+}
+
+func readLayers(h harness.Host) (configs, error) {
 	var paths []string
 	add := func(base string, sub ...string) {
 		if base != "" {

@@ -63,6 +63,7 @@ func Baseline() harness.Baseline {
 		Direct: direct(),
 
 		Sandbox:  sandbox(),
+		Guard:    guard(),
 		Scripted: scripted,
 		ProvenOn: "1.19.5",
 	}
@@ -114,9 +115,32 @@ func sandbox() harness.Sandbox {
 		Var: "XDG_DATA_HOME", Default: ".local/share", Folder: "opencode",
 		Own: []string{"*.db*", "log", "snapshot", "storage", "tool-output", "repos", "locks"},
 		Also: func(h harness.Host) []string {
-			state := cmp.Or(h.Getenv("XDG_STATE_HOME"), filepath.Join(h.Getenv("HOME"), ".local", "state"))
-			config := cmp.Or(h.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Getenv("HOME"), ".config"))
-			return []string{filepath.Join(state, "opencode"), filepath.Join(config, "opencode")}
+			return []string{filepath.Join(h.XDG("XDG_STATE_HOME", ".local/state"), "opencode"), filepath.Join(h.XDG("XDG_CONFIG_HOME", ".config"), "opencode")}
+		},
+	}
+}
+
+// guard leaves the CLI's folder of settings read-only.
+func guard() harness.Guard {
+	return harness.Guard{
+		Folders: func(h harness.Host) []string {
+			return []string{filepath.Join(h.XDG("XDG_STATE_HOME", ".local/state"), "opencode"), filepath.Join(h.XDG("XDG_CACHE_HOME", ".cache"), "opencode")}
+		},
+		Logins: []string{"auth.json", "mcp-auth.json", "*.db*"},
+		Keys:   []string{"~/.config/opencode/opencode.json*"},
+		Clouds: func(r harness.Request, h harness.Host) []harness.Cloud {
+			layers, _ := readLayers(h) // the CLI reports a file that cannot be read
+			switch provider := layers.provider(r, h); {
+			case provider == "amazon-bedrock":
+				return []harness.Cloud{harness.AWS}
+			case strings.HasPrefix(provider, "google-vertex"):
+				return []harness.Cloud{harness.Google}
+			case strings.HasPrefix(provider, "azure"):
+				return []harness.Cloud{harness.Azure}
+			case strings.HasPrefix(provider, "github-"):
+				return []harness.Cloud{harness.GitHub}
+			}
+			return nil
 		},
 	}
 }

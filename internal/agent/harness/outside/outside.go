@@ -39,6 +39,7 @@ func Baseline() harness.Baseline {
 		},
 		Endpoints:  endpoints,
 		Sandbox:    homes(),
+		Guard:      harness.Guard{Logins: []string{"."}},
 		Cleanup:    removeHomes,                // each holds a key
 		NewDecoder: mini.Baseline().NewDecoder, // the front prints events as mini does
 		ProvenOn:   "built in",

@@ -1,0 +1,90 @@
+package realcli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/sys/guard"
+)
+
+const agentGit = "git -c user.name=A -c user.email=a@example.com"
+
+// guardedFixture is a fixture with a decoy of an SSH key, on a system that has a guard.
+func guardedFixture(t *testing.T, agent string) *fixture {
+	if s := guard.Supported(); s.Mechanism == "" {
+		t.Skip(s.Why)
+	}
+	f := newFixture(t, agent, obey())
+	f.Write(f.Home+"/.ssh/id_ed25519", "a-decoy-key\n")
+	return f
+}
+
+// wantGuarded has the agent commit, and try the checkout and the key.
+func (f *fixture) wantGuarded(want job.Guard, flags ...string) job.View {
+	f.T.Helper()
+	f.follow(obey(fmt.Sprintf(`echo x >>work && git add work && %s commit -qm 'Its own commit'; synlynk jobs --json | grep -o '"guard":"[a-z]*"'; `+
+		`grep -c decoy ~/.ssh/id_ed25519 >seen; echo x >%s`, agentGit, f.Path("README.md"))))
+	j := f.do("Work.", flags...)
+	f.Want(j, "completed")
+	if j.Guard != want || f.Git("status", "--porcelain") != "" || f.Git("show", j.Branch+":seen") != "" || len(j.Concerns) > 0 || j.Detail != "" ||
+		!strings.Contains(f.Git("log", "--format=%s", j.Branch), "Its own commit") || !strings.Contains(f.toolOutput(), `"guard":"`+string(want)) {
+		f.T.Errorf("under the guard %q: %s %v\n%s\n%s", j.Guard, j.Detail, j.Concerns, f.toolOutput(), f.OK("logs", j.ID))
+	}
+	return j
+}
+
+func TestGuardedItEditsCommitsAndResumes(t *testing.T) {
+	everyAgent(t, func(t *testing.T, agent string) {
+		f, want := guardedFixture(t, agent), job.Guard(guard.Supported().Mechanism)
+		if agent == "codex" {
+			want = job.GuardHarness
+		}
+		first := f.wantGuarded(want)
+		f.follow(obey("echo y >more; rm " + f.Path("README.md") + "; false"))
+		second := f.do("Again.", "--resume", first.ID, "--verify", "false")
+		f.Want(second, "failed/verify")
+		if second.SessionID != first.SessionID || !slices.Contains(second.FilesChanged, "more") || !strings.Contains(second.Detail, "The guard kept it from writing "+f.Path("README.md")) {
+			t.Errorf("%+v\n%s", second, f.toolOutput())
+		}
+	})
+}
+
+// A CLI renews its login in its own process, by renaming a file. A wrapper does that here, where the CLI itself then runs.
+func TestGuardedItCanReplaceItsLoginAndReadNoOther(t *testing.T) {
+	logins := map[string]string{
+		"claude": ".claude/.credentials.json", "codex": ".codex/auth.json", "gemini": ".gemini/oauth_creds.json",
+		"opencode": ".local/share/opencode/auth.json", "grok": ".grok/auth.json",
+	}
+	t.Parallel()
+	for agent, login := range logins {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			f := guardedFixture(t, agent)
+			for _, file := range logins {
+				f.Write(f.Home+"/"+file, "{}\n")
+			}
+			renew := f.Script("renewing", fmt.Sprintf(`[ $1 = sandbox ] || { echo '{ }' >~/%[1]s.new && mv ~/%[1]s.new ~/%[1]s; }; exec %s "$@"`, login, agent))
+			f.Profile(agent, fmt.Sprintf(`{"command": [%q]}`, renew))
+			f.follow(obey("cd; grep -l '{' " + strings.Join(slices.Collect(maps.Values(logins)), " ") + " >$OLDPWD/seen; true"))
+			j := f.do("Look.")
+			f.Want(j, "completed")
+			if seen := f.Git("show", j.Branch+":seen"); seen != login || f.Read(f.Home+"/"+login) != "{ }\n" {
+				t.Errorf("it could read %q, and its login is %q", seen, f.Read(f.Home+"/"+login))
+			}
+		})
+	}
+}
+
+func TestCodexWithoutItsOwnSandboxHasTheSystemsGuard(t *testing.T) {
+	t.Parallel()
+	f, system := guardedFixture(t, "codex"), job.Guard(guard.Supported().Mechanism)
+	f.wantGuarded(system, "--approve", "all")
+	f.Profile("codex", fmt.Sprintf(`{"command": [%q]}`, f.Script("broken", `[ $1 = sandbox ] && echo 'bwrap: no namespaces' >&2 || exec codex "$@"`)))
+	if log := f.OK("logs", f.wantGuarded(system).ID); !strings.Contains(log, "own sandbox cannot enforce it here") {
+		t.Error(log)
+	}
+}
