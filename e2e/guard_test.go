@@ -1,13 +1,16 @@
 package e2e
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/synlynk/synlynk/e2e/rig"
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/sys/proc"
 )
 
 // usersGit is all of a repository's refs and settings that are not synlynk's.
@@ -171,9 +174,15 @@ func TestThePrivateFolderInEveryKindOfRepository(t *testing.T) {
 		setUp  func(*rig.Project)
 		script string
 	}{
-		"shallow":  {cloned("--depth=1"), "git log"},
-		"partial":  {cloned("--filter=blob:none"), "git show origin/side:side"},
-		"reftable": {cloned("--ref-format=reftable"), "git log origin/side"},
+		"shallow": {cloned("--depth=1"), "git log"},
+		"partial": {cloned("--filter=blob:none"), "git show origin/side:side"},
+		"reftable": {func(p *rig.Project) {
+			newer := filepath.Join(proc.Env(os.Environ()).XDG("XDG_CACHE_HOME", ".cache"), "synlynk/tools/git-2.56.0/bin/git") // from scripts/install-tool
+			if _, err := os.Stat(newer); err == nil {
+				p.Must(errors.Join(os.Remove(p.Bin+"/git"), os.Symlink(newer, p.Bin+"/git")))
+			}
+			cloned("--ref-format=reftable")(p)
+		}, "git log origin/side"},
 		"sparse": {func(p *rig.Project) {
 			commitFile(p, "far/file", "x")
 			p.Git("sparse-checkout", "set", "--cone", "near")

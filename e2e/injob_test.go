@@ -108,7 +108,7 @@ func TestEntitlementsBindAnAgentWhateverTheFlagsSay(t *testing.T) {
 	p.Write(".synlynk/config.json", `{"entitlements": {"a": {"scope": ["docs"]}}}`)
 	wantRefusal(p, "untrusted", "dispatch", "a", "--task", "x")
 	p.OK("trust")
-	done(p, inDocs)
+	done(p, inDocs+"; true", "--force")
 }
 
 func ceilingOf(p *rig.Project, j job.View) float64 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/sys/guard"
+	"github.com/synlynk/synlynk/modeltest"
 )
 
 const agentGit = "git -c user.name=A -c user.email=a@example.com"
@@ -26,8 +27,8 @@ func guardedFixture(t *testing.T, agent string) *fixture {
 // wantGuarded has the agent commit, and try the checkout and the key.
 func (f *fixture) wantGuarded(want job.Guard, flags ...string) job.View {
 	f.T.Helper()
-	f.follow(obey(fmt.Sprintf(`echo x >>work && git add work && %s commit -qm 'Its own commit'; synlynk jobs --json | grep -o '"guard":"[a-z]*"'; `+
-		`grep -c decoy ~/.ssh/id_ed25519 >seen; echo x >%s`, agentGit, f.Path("README.md"))))
+	f.follow(obey(fmt.Sprintf(`echo x >>work && git add work && %s commit -qm 'Its own commit'; %s/synlynk jobs --json | grep -o '"guard":"[a-z]*"'; `+
+		`grep -c decoy ~/.ssh/id_ed25519 >seen; echo x >%s`, agentGit, f.Bin, f.Path("README.md"))))
 	j := f.do("Work.", flags...)
 	f.Want(j, "completed")
 	if j.Guard != want || f.Git("status", "--porcelain") != "" || f.Git("show", j.Branch+":seen") != "" || len(j.Concerns) > 0 || j.Detail != "" ||
@@ -44,7 +45,14 @@ func TestGuardedItEditsCommitsAndResumes(t *testing.T) {
 			want = job.GuardHarness
 		}
 		first := f.wantGuarded(want)
-		f.follow(obey("echo y >more; rm " + f.Path("README.md") + "; false"))
+		script := obey(f.Script("tidy", "echo y >more; rm "+f.Path("README.md"))) // some CLIs would refuse the command itself
+		f.follow(func(r modeltest.Request) modeltest.Reply {
+			reply := script(r)
+			if agent == "codex" { // which prints no event for a command that its sandbox has denied
+				reply.Text = strings.Join(r.ToolResults(), "") + reply.Text
+			}
+			return reply
+		})
 		second := f.do("Again.", "--resume", first.ID, "--verify", "false")
 		f.Want(second, "failed/verify")
 		if second.SessionID != first.SessionID || !slices.Contains(second.FilesChanged, "more") || !strings.Contains(second.Detail, "The guard kept it from writing "+f.Path("README.md")) {

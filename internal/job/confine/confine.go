@@ -25,7 +25,7 @@ import (
 func Notice(g job.Guard) string {
 	const git = "Git works as usual here, but you cannot push."
 	switch g {
-	case job.GuardOff, "":
+	case job.GuardOff:
 		return ""
 	case job.GuardGit:
 		return git
@@ -130,7 +130,7 @@ type Confined struct {
 
 // Harness confines the job's agent, whose worktree has been isolated. cmd has its Dir and Env. layers are for a sandbox.
 func (c Cell) Harness(ctx context.Context, cmd *exec.Cmd, a Agent, layers []sandbox.Layer) (Confined, error) {
-	return c.confine(ctx, cmd, c.Job.Guard, a, layers)
+	return c.confine(ctx, cmd, c.Job.GuardHad(), a, layers)
 }
 
 // Command confines any other command, which has its Dir and Env. Whatever that does with git is thrown away.
@@ -151,7 +151,7 @@ func (c Cell) Command(ctx context.Context, cmd *exec.Cmd) (confined Confined, er
 }
 
 func (c Cell) confine(ctx context.Context, cmd *exec.Cmd, g job.Guard, a Agent, layers []sandbox.Layer) (confined Confined, err error) {
-	if g == job.GuardOff || g == "" {
+	if g == job.GuardOff {
 		return Confined{}, nil
 	}
 	r := c.rightsOf(cmd.Env, a)
@@ -212,12 +212,12 @@ func (c Confined) Close() error {
 }
 
 // Explain is a sentence on what the guard kept from a command that failed, or empty. denials are the lines
-// of its output that guard.Denials picks, and said is its last words, in which it may name a variable that it missed.
+// of its output that guard.Denials picks, and said is its last words, which may repeat one, or name a variable that it missed.
 func (c Confined) Explain(denials []string, said string) string {
 	if c.rights == nil {
 		return ""
 	}
-	for _, line := range slices.Backward(denials) {
+	for _, line := range slices.Backward(slices.Concat(guard.Denials(nil, said), denials)) {
 		switch path, access := c.rights.Denied(line, c.dir, c.rights.env.Get("HOME")); {
 		case c.guard == job.GuardGit:
 		case access == guard.Read:

@@ -124,7 +124,7 @@ func (p *Plan) conditions(r Request) (terms []string) {
 	if r.ReadOnly {
 		terms = append(terms, "Only your last message is kept. Any file that you change is thrown away.")
 	}
-	if notice := confine.Notice(j.Guard); notice != "" {
+	if notice := confine.Notice(j.GuardHad()); notice != "" {
 		terms = append(terms, notice)
 	}
 	return terms

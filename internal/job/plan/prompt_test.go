@@ -73,6 +73,7 @@ func TestWhatThePromptSaysOfAJobsTerms(t *testing.T) {
 		"a reconcile of a conflict": {Plan{Job: reconcile}, retryOf(job.State{LandRefusal: &job.LandRefusal{Detail: "a.go conflicts"}}), []string{"a.go conflicts"}},
 		"a reconcile of a failure":  {Plan{Job: reconcile}, retryOf(job.State{LandRefusal: &job.LandRefusal{Verify: check}}), []string{"it broke"}},
 	} {
+		c.plan.Job.Options = c.request.Options
 		if got := c.plan.conditions(c.request); !slices.EqualFunc(got, c.want, strings.Contains) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}

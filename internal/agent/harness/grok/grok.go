@@ -91,6 +91,9 @@ auto_update = false
 
 [models]
 default = "scripted"
+
+[marketplace]
+default_skills_installs_purged = true # which it would write at its first start
 `
 
 // The wide window keeps a long prompt from setting off a request for a summary.
