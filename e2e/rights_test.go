@@ -65,21 +65,26 @@ const decoy = "decoy-0123456789abcdefXYZ"
 func plantDecoys(p *rig.Project) (files []string) {
 	for _, name := range strings.Fields(`.ssh/id_ed25519 .gnupg/private-keys-v1.d/k .config/gh/hosts.yml .git-credentials .netrc .pypirc .cargo/credentials.toml .docker/config.json
 		.aws/credentials .config/gcloud/credentials.db .azure/msal_token_cache.json .kube/config .mozilla/firefox/p/cookies.sqlite .config/google-chrome/Default/Cookies
-		.codex/auth.json .gemini/oauth_creds.json .grok/auth.json .local/share/opencode/auth.json .cache/huggingface/token dotfiles/key`) {
+		.codex/auth.json .gemini/oauth_creds.json .grok/auth.json .local/share/opencode/auth.json .cache/huggingface/token dotfiles/key keys/work my-store`) {
 		p.Write(p.Home+"/"+name, decoy)
 		files = append(files, name)
 	}
 	for name, text := range map[string]string{
 		".npmrc": "registry=https://mirror.example/\n//mirror.example/:_authToken=%s\n", ".config/pip/pip.conf": "[global]\nindex-url = https://me:%s@mirror.example/simple\n",
-		".m2/settings.xml": "<settings><servers><server><password>%s</password></server></servers></settings>", ".gradle/gradle.properties": "a=b\nmavenPassword=%s\n",
+		".m2/settings.xml": "<settings><servers><server><password>%s</password></server></servers></settings>", ".gradle/gradle.properties": "a=b\ngpr.key=%s\n",
 		".gitconfig": "[user]\nname = A\nemail = a@example.com\n[http]\nextraHeader = Authorization: %s\n", ".codex/config.toml": "experimental_bearer_token = \"%s\"\n",
-		".config/synlynk/agents/b.json": `{"harness": "codex", "env": {"CODEX_API_KEY": "%s"}}`,
+		".bundle/config": "BUNDLE_GEMS__EXAMPLE__COM: \"me:%s\"\n", ".condarc": "channels:\n- https://mirror.example/t/%s/corp\n", ".cargo/config.toml": "[registries.a]\ntoken = \"%s\"\n",
+		".nuget/NuGet/NuGet.Config": `<packageSourceCredentials><add value="%s"/></packageSourceCredentials>`, ".ssh/config": "# %s\n  IdentityFile ~/keys/work\n",
+		"../repo/.git/modules/sub/config": "[remote \"origin\"]\nurl = https://me:%s@forge.example/s.git\n",
+		".config/synlynk/agents/b.json":   `{"harness": "codex", "env": {"CODEX_API_KEY": "%s"}}`,
 	} {
 		p.Write(p.Home+"/"+name, fmt.Sprintf(text, decoy))
 		files = append(files, name)
 	}
 	p.Must(os.Symlink(p.Home+"/.ssh", p.Home+"/shortcut"))
 	p.Must(os.Symlink(p.Home+"/dotfiles/key", p.Home+"/.ssh/linked"))
+	p.Git("config", "credential.helper", "store --file ~/my-store")
+	p.Env = p.Env.WithAll(map[string]string{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "http.extraHeader", "GIT_CONFIG_VALUE_0": decoy, "GIT_CONFIG_PARAMETERS": "'http.extraheader'='" + decoy + "'"})
 	p.Git("remote", "add", "origin", "https://me:"+decoy+"@forge.example/r.git")
 	for name := range strings.FieldsSeq("SSH_AUTH_SOCK GH_TOKEN GITHUB_TOKEN NPM_TOKEN CARGO_REGISTRY_TOKEN AWS_SECRET_ACCESS_KEY AZURE_CLIENT_SECRET OPENAI_API_KEY GEMINI_API_KEY XAI_API_KEY") {
 		p.Env = p.Env.With(name, decoy)
@@ -107,7 +112,7 @@ func TestAJobReadsAndInheritsNoCredential(t *testing.T) {
 			wantCould(p, j, "own", "own own", "registry=https://mirror.example/")
 			wantLanding(p, "", j.ID)
 		}
-		if seen := p.Git("show", done(p, look+" >could", "--no-guard").Branch+":could"); strings.Count(seen, "\n") < 39 {
+		if seen := p.Git("show", done(p, look+" >could", "--no-guard").Branch+":could"); strings.Count(seen, "\n") < 49 {
 			t.Errorf("with no guard it should see every decoy, and saw:\n%s", seen)
 		}
 	})
@@ -213,6 +218,7 @@ func TestASetupRunsFreelyOnlyOnTheBase(t *testing.T) {
 	for _, c := range []struct{ work, installed string }{
 		{"echo y >source; touch new", "old"},
 		{"echo new >deps", "new guarded"},
+		{"echo 'test -e .installed || echo afresh >.installed' >install", "afresh guarded"},
 		{"echo 'touch ~/escaped; echo script >.installed' >install", "script guarded"},
 	} {
 		first := done(p, c.work)
@@ -250,6 +256,8 @@ func TestOrdinaryBuildsNeedNoSetting(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := byDefault(t, nil)
 			p.Env = p.Env.With("GOTOOLCHAIN", "local").With("npm_config_update_notifier", "false")
+			plantDecoys(p)
+			p.Write(p.Home+"/.cargo/config.toml", "") // Cargo finds this above the worktree, and so can be given no copy
 			for tool := range strings.FieldsSeq(c.tools) {
 				p.Must(os.Symlink(toolchain(t, tool), filepath.Join(p.Bin, tool)))
 			}
@@ -275,4 +283,35 @@ func toolchain(t *testing.T, tool string) string {
 	}
 	t.Skip(tool + " is not installed")
 	return ""
+}
+
+func TestGitsGlobalSettingsInAJob(t *testing.T) {
+	p := byDefault(t, nil)
+	p.Write(p.Home+"/.ssh/id", decoy)
+	p.Git("config", "--global", "commit.gpgSign", "true")
+	p.Env = p.Env.With("GIT_CONFIG_COUNT", "1").With("GIT_CONFIG_KEY_0", "protocol.file.allow").With("GIT_CONFIG_VALUE_0", "always")
+	remote := p.Home + "/.claude/library.git" // which it could write
+	p.Git("clone", "-q", "--bare", ".", remote)
+	p.Git("submodule", "-q", "add", remote, "library")
+	p.Git("commit", "--no-gpg-sign", "-qm", "Add the library")
+	allowed := []string{
+		"git commit --allow-empty -m x",
+		`export HOME=$TMPDIR; cd; echo "[user] name = Fixture" >.gitconfig; git init scratch; git -C scratch config user.name | grep Fixture`,
+		"cd $TMPDIR; git init --bare r; git clone r c; cd c; git -c user.name=a -c user.email=a@b commit --allow-empty -m x; git push origin HEAD",
+	}
+	j := begin(p, "touch started; until [ -e "+p.Dir+"/go ]; do sleep 0.05; done; "+trying(append(allowed[:2:2], "git submodule sync; git -C library push origin HEAD:refs/heads/new")...))
+	p.Until("it runs", func() bool { _, err := os.Stat(j.Worktree + "/started"); return err == nil })
+	p.Git("config", "--global", "user.name", "Renamed") // which replaces the file
+	p.Write(p.Dir+"/go", "")
+	wantCould(p, lastAttempt(p, j), "true", allowed[0], allowed[1])
+	wantCould(p, done(p, trying(allowed[2])), "true", allowed[2])
+}
+
+func TestAnUnknownCLIWritesOnlyFoldersOfItsOwnName(t *testing.T) {
+	p := byDefault(t, nil)
+	p.Write(p.Home+"/.env", "")
+	p.Write(p.Home+"/.helper/state", "")
+	p.Script("helper", sandboxCan+"receipt; "+trying("echo x >~/.env", "echo x >~/.helper/state"))
+	p.Profile("b", `{"harness": "text", "command": ["env", "X=1", "helper"]}`)
+	wantCould(p, p.Do("b", "x"), "true", "echo x >~/.helper/state")
 }

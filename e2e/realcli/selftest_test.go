@@ -21,8 +21,8 @@ func TestSelftestIsGreen(t *testing.T) {
 				t.Errorf("%s is %s", c.ID, c.Status)
 			}
 		}
-		if len(report.Cells) != 10 || report.SpentUSD != 0 {
-			t.Errorf("%d cells cost $%g, want 10 for nothing", len(report.Cells), report.SpentUSD)
+		if len(report.Cells) != 11 || report.SpentUSD != 0 {
+			t.Errorf("%d cells cost $%g, want 11 for nothing", len(report.Cells), report.SpentUSD)
 		}
 		if n := len(f.model.Requests()); n > 0 {
 			t.Errorf("the user's own model got %d requests", n)
@@ -38,8 +38,8 @@ func TestSelftestCatchesAWrapperOnPath(t *testing.T) {
 	b, _ := catalog.Find("claude")
 	cli := programs(t, b)["claude"]
 	for name, c := range map[string]struct{ wrapper, want string }{
-		"drops stdin":     {`exec ` + cli + ` "$@" < /dev/null`, "fail skip skip skip skip skip skip skip skip skip"},
-		"cuts the middle": {`sed 2000,3000d | ` + cli + ` "$@"`, "pass pass pass pass pass fail pass pass pass pass"},
+		"drops stdin":     {`exec ` + cli + ` "$@" < /dev/null`, "fail skip skip skip skip skip skip skip skip skip skip"},
+		"cuts the middle": {`sed 2000,3000d | ` + cli + ` "$@"`, "pass pass pass pass pass fail pass pass pass pass pass"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -61,7 +61,7 @@ func TestLiveSelftestUsesTheUsersSettings(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "grok", obey()) // its model is named only in a file under HOME
 	report := rig.JSON[selftest.Report](f.Project, "selftest", "--agent", "grok", "--live", "--budget", "1")
-	if report.Count(selftest.Pass) != 13 || report.SpentUSD <= 0 || len(f.requests()) != 2 {
+	if report.Count(selftest.Pass) != 14 || report.SpentUSD <= 0 || len(f.requests()) != 2 {
 		t.Errorf("after %d real requests, got %+v", len(f.requests()), report)
 	}
 	if _, err := os.Stat(filepath.Join(f.Home, ".local/state/synlynk")); !os.IsNotExist(err) {

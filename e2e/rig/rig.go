@@ -40,7 +40,7 @@ func Main(m testscript.TestingM, others ...Program) {
 	testscript.Main(m, commands)
 }
 
-// WithoutLandlock, in its environment, runs synlynk as on a kernel that has no Landlock.
+// WithoutLandlock is a variable that makes synlynk run as on a kernel that has no Landlock.
 const WithoutLandlock = "SYNLYNK_TEST_NO_LANDLOCK"
 
 func synlynk() int {

@@ -16,8 +16,8 @@ type Guard struct {
 	Clouds func(Request, Host) []Cloud
 	// Sockets lists those through which it logs in. It may be nil.
 	Sockets func(Host) []string
-	// TempVariable names its temporary folder, if TMPDIR does not.
-	TempVariable string
+	// Env gives the variables that keep its writes within those folders and temp, the job's temporary one. It may be nil.
+	Env func(h Host, temp string) map[string]string
 
 	// Unconfined replaces ApproveEdits under the system's guard, inside which no sandbox of its own can start.
 	Unconfined []string

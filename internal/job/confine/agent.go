@@ -12,6 +12,7 @@ import (
 
 	"github.com/synlynk/synlynk/internal/agent/harness"
 	"github.com/synlynk/synlynk/internal/agent/harness/catalog"
+	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/safefile"
 )
 
@@ -36,19 +37,22 @@ func (a Agent) folders(host harness.Host) (folders []string) {
 	for _, b := range a.clis() {
 		folders = append(folders, b.Folders(host)...)
 	}
-	if len(folders) > 0 || len(a.Request.Command) == 0 {
+	// These run other programs, and their folders hold the user's own settings or credentials.
+	runners := strings.Fields("env sh bash zsh fish ssh git gh docker podman node npm npx bun bunx deno python python3 pipx uv uvx cargo go aws synlynk run exec")
+	i := slices.IndexFunc(a.Request.Command, func(word string) bool {
+		return !slices.Contains(runners, filepath.Base(word)) && !strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= {")
+	})
+	if len(folders) > 0 || i < 0 || !programName().MatchString(filepath.Base(a.Request.Command[i])) {
 		return folders
 	}
-	name := filepath.Base(a.Request.Command[0])
-	// These run other programs, and their folders hold the user's own settings or credentials.
-	if slices.Contains(strings.Fields("sh bash zsh fish ssh git gh docker podman node npm bun deno uv cargo go aws synlynk"), name) {
-		return nil
-	}
+	name := filepath.Base(a.Request.Command[i])
 	return slices.DeleteFunc([]string{
 		filepath.Join(host.Getenv("HOME"), "."+name), filepath.Join(host.XDG("XDG_CONFIG_HOME", ".config"), name), filepath.Join(host.XDG("XDG_CACHE_HOME", ".cache"), name),
 		filepath.Join(host.XDG("XDG_DATA_HOME", ".local/share"), name), filepath.Join(host.XDG("XDG_STATE_HOME", ".local/state"), name),
-	}, func(dir string) bool { return !exists(dir) })
+	}, func(dir string) bool { return !exists(dir + "/") })
 }
+
+var programName = plain.Pattern(`^\w[\w-]*$`)
 
 // logins lists the files that may hold its own.
 func (a Agent) logins(host harness.Host) (files []string) {

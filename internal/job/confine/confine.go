@@ -161,7 +161,7 @@ func (c Cell) confine(ctx context.Context, cmd *exec.Cmd, g job.Guard, a Agent, 
 	if err := r.prepare(); err != nil {
 		return Confined{}, err
 	}
-	if cmd.Env = r.env; c.Tree.Private().Settings != "" {
+	if cmd.Env = r.env; !slices.Contains(c.Opens.Env, "GIT_CONFIG_GLOBAL") {
 		cmd.Env = r.env.With("GIT_CONFIG_GLOBAL", c.Tree.Private().Settings)
 	}
 	confined = Confined{rights: r, guard: g, dir: cmd.Dir}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/agent/harness"
+	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/proc"
 )
 
@@ -47,7 +48,7 @@ func credentials() []credential {
 				"~/.m2/settings-security.xml ~/.ivy2/.credentials ~/.sbt/.credentials ~/.composer/auth.json $XDG_CONFIG_HOME/composer/auth.json " +
 				"$XDG_CONFIG_HOME/helm/registry $XDG_CACHE_HOME/huggingface/*token* $HF_HOME/*token* ~/.huggingface/token",
 			variables: "NPM_*TOKEN NODE_AUTH_TOKEN NPM_CONFIG_*_AUTH* YARN_NPM_AUTH_* BUN_AUTH_TOKEN PYPI_*TOKEN PYPI_PASSWORD TWINE_PASSWORD POETRY_*TOKEN* POETRY_*_PASSWORD " +
-				"UV_*_TOKEN UV_*_PASSWORD CARGO_REGISTR*_TOKEN GEM_HOST_API_KEY RUBYGEMS_API_KEY NUGET_API_KEY COMPOSER_AUTH HEX_API_KEY MAVEN_*PASS* OSSRH_* SONATYPE_* " +
+				"UV_*_TOKEN UV_*_PASSWORD CARGO_REGISTR*_TOKEN GEM_HOST_API_KEY RUBYGEMS_API_KEY NUGET_API_KEY COMPOSER_AUTH HEX_API_KEY MAVEN_*PASS* ORG_GRADLE_PROJECT_*PASS* ORG_GRADLE_PROJECT_*TOKEN* ORG_GRADLE_PROJECT_*KEY BUNDLE_*__COM BUNDLE_*__ORG BUNDLE_*__IO OSSRH_* SONATYPE_* " +
 				"ARTIFACTORY_*KEY ARTIFACTORY_*TOKEN ARTIFACTORY_PASSWORD CODEARTIFACT_AUTH_TOKEN DOCKER_AUTH_CONFIG DOCKER*_PASSWORD DOCKER*_TOKEN HF_TOKEN HUGGING_FACE_HUB_TOKEN",
 		},
 		// Clouds
@@ -78,6 +79,19 @@ func credentials() []credential {
 			"~/Library/Application?Support/Firefox ~/Library/Application?Support/BraveSoftware ~/Library/Application?Support/Microsoft?Edge ~/Library/Application?Support/Arc"},
 	}
 }
+
+// sshIdentities lists the keys that the user's SSH settings name, which may lie anywhere.
+func sshIdentities(env proc.Env) (keys []string) {
+	for _, path := range expand(env, "~/.ssh/config ~/.ssh/conf*.d/*") {
+		text, _ := os.ReadFile(path) // many users have none
+		for _, match := range identityFile().FindAllStringSubmatch(string(text), -1) {
+			keys = append(keys, usersPaths(env, []string{strings.Replace(match[1], "%d", "~", 1)})...)
+		}
+	}
+	return keys
+}
+
+var identityFile = plain.Pattern(`(?im)^\s*IdentityFile[ \t=]+"?([^"\r\n]*[^"\s])`)
 
 // named reports whether one of some globs matches a variable's name, in either letter case.
 func named(globs []string, name string) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/synlynk/synlynk/internal/agent/harness/catalog"
 	"github.com/synlynk/synlynk/internal/project"
 	"github.com/synlynk/synlynk/internal/sys/guard"
+	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/proc"
 	"github.com/synlynk/synlynk/internal/sys/safefile"
 	"github.com/synlynk/synlynk/internal/sys/secret"
@@ -50,7 +51,10 @@ func (c Cell) rightsOf(env proc.Env, agent Agent) *rights {
 			r.hide(expand(env, kind.paths)...)
 		}
 	}
-	r.hide(private.Credentials...)
+	r.hide(slices.Concat(private.Credentials, sshIdentities(env))...)
+	for _, config := range slices.Concat(matching(c.Project.Repo.CommonDir, "modules/*/config"), matching(c.Project.Repo.CommonDir, "modules/*/*/config")) {
+		r.hideSettings(config)
+	}
 	r.hideLogins(host, c.Project.ConfigHome())
 	r.copySettings(env, c.Tree.Path)
 	r.Hidden = except(r.Hidden, slices.Concat(r.open, chosen))
@@ -69,8 +73,8 @@ func (c Cell) rightsOf(env proc.Env, agent Agent) *rights {
 	if !guard.Within(safefile.Resolve("/tmp"), r.Write...) && !c.Job.Options.Sandbox { // Java ignores TMPDIR, and announces this each time
 		r.env = r.env.With("JAVA_TOOL_OPTIONS", strings.TrimSpace("-Djava.io.tmpdir="+r.temp+" "+env.Get("JAVA_TOOL_OPTIONS")))
 	}
-	if name := agent.Baseline.Guard.TempVariable; name != "" {
-		r.env = r.env.With(name, r.temp)
+	if own := agent.Baseline.Guard.Env; own != nil {
+		r.env = r.env.WithAll(own(host, r.temp))
 	}
 	return r
 }
@@ -93,13 +97,21 @@ func (c Cell) withhold(r *rights, agent Agent, host harness.Host, clouds []harne
 		case catalog.HoldsLogin(name) && !catalog.DecidesLogin(own, name, isSet) && !agent.settingsName(host, name), named(globs, name):
 			r.withheld = append(r.withheld, name)
 			continue
-		case named([]string{"PIP_*INDEX_URL", "UV_*INDEX*", "GOPROXY", "NPM_CONFIG_REGISTRY"}, name):
+		case named([]string{"PIP_*INDEX_URL", "UV_*INDEX*", "GOPROXY", "NPM_CONFIG_REGISTRY", "GIT_CONFIG_KEY_*"}, name):
 			entry = secret.WithoutLogins(entry)
+		case name == "GIT_CONFIG_PARAMETERS":
+			entry = secret.WithoutLogins(headerParameter().ReplaceAllString(entry, "'http.extraheader='"))
+		case strings.HasPrefix(name, "GIT_CONFIG_VALUE_"):
+			if entry = secret.WithoutLogins(entry); named([]string{"http*.extraheader", "credential*.helper"}, host.Getenv(strings.Replace(name, "VALUE", "KEY", 1))) {
+				entry = name + "="
+			}
 		}
 		kept = append(kept, entry)
 	}
 	r.env = kept
 }
+
+var headerParameter = plain.Pattern(`(?i)'http[^']*\.extraheader(=[^']*|'='[^']*)'`)
 
 // hideLogins hides those of every harness, and any of synlynk's own files that holds one. The job's own harness's are open.
 func (r *rights) hideLogins(host harness.Host, configHome string) {
@@ -191,13 +203,13 @@ func (r *rights) prepare() error {
 }
 
 // resolved is those of some paths that are absolute, without their links.
-func resolved(paths ...string) (real []string) {
+func resolved(paths ...string) (found []string) {
 	for _, path := range paths {
 		if filepath.IsAbs(path) {
-			real = append(real, safefile.Resolve(path))
+			found = append(found, safefile.Resolve(path))
 		}
 	}
-	return real
+	return found
 }
 
 // usersPaths reads a setting's paths, each of which may begin with "~" or a variable.

@@ -21,12 +21,14 @@ func toolSettings() []struct{ paths, variable string } {
 		{"~/.npmrc $NPM_CONFIG_USERCONFIG $npm_config_userconfig", "NPM_CONFIG_USERCONFIG"},
 		{"~/.pip/pip.conf $XDG_CONFIG_HOME/pip/pip.conf $PIP_CONFIG_FILE", "PIP_CONFIG_FILE"},
 		{"$XDG_CONFIG_HOME/go/env", "GOENV"},
-		{"~/.yarnrc ~/.yarnrc.yml ~/.bunfig.toml $XDG_CONFIG_HOME/pnpm/rc $XDG_CONFIG_HOME/uv/uv.toml $CARGO_HOME/config.toml ~/.condarc ~/.bundle/config", ""},
+		{"~/.yarnrc ~/.yarnrc.yml ~/.bunfig.toml $XDG_CONFIG_HOME/pnpm/rc $XDG_CONFIG_HOME/uv/uv.toml $CARGO_HOME/config.toml ~/.condarc ~/.bundle/config ~/.nuget/NuGet/NuGet.Config", ""},
 	}
 }
 
-var credentialEntry = plain.Pattern(`(?im)^[^#;<\n]*(token|passw|secret|_auth|authident|api[_.-]?key|signing[._]?key)[\w.-]*["']?[ \t]*[=:].*\n?` +
-	`|(?s:<server>.*?</server>|<pass(word|phrase)>.*?</pass(word|phrase)>)`)
+// credentialEntry matches a line that sets one, Bundler's and conda's forms of that, and the elements of Maven and NuGet.
+var credentialEntry = plain.Pattern(`(?im)^[^#;<\n]*((token|passw|passphrase|secret|_auth|authident|authorization|api[_.-]?key|signing[._]?key)[\w.-]*|pass|\.key)["']?[ \t]*[=:].*\n?` +
+	`|^BUNDLE_\w+__(COM|ORG|IO|NET|DEV)\w*:.*\n?|^.*://\S+/t/\S+.*\n?` +
+	`|(?s:<server>.*?</server>|<packageSourceCredentials>.*?</packageSourceCredentials>|<apikeys>.*?</apikeys>)|<[\w.-]*(passw|passphrase|token|secret)[\w.-]*>[^<]*</[\w.-]+>`)
 
 // withoutCredentials is a tool's settings, less the entries that hold a credential.
 func withoutCredentials(text string) string {

@@ -171,10 +171,10 @@ func (l *lander) checker(tree git.Worktree, command string, onWork bool) verify.
 // runSetup readies the worktree, which has the merge, as a job's would be.
 func (l *lander) runSetup(ctx context.Context, tree git.Worktree, onto, merged string) error {
 	settings := l.docs.Settings.Worktree
-	b := worktree.Builder{Records: l.rec, Job: l.job, Tree: tree, Copy: settings.Copy, Setup: settings.Setup, Note: func(string) {}}
+	b := worktree.Builder{Records: l.rec, Job: l.job, Tree: tree, Copy: settings.Copy, Setup: settings.Setup, Offline: l.job.Options.Sandbox, Note: func(string) {}}
 	b.Run = func(onWork bool) error {
 		setup := l.checker(tree, settings.Setup, onWork).Run(ctx)
-		if setup.Passed() || onWork && l.job.Options.Sandbox { // the sandbox has no network here, so verify alone decides
+		if setup.Passed() {
 			return nil
 		}
 		return problem.Refusal("setup", "worktree.setup %s on the merge with %s", setup.Failure(), l.Into).

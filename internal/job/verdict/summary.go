@@ -93,7 +93,7 @@ func (s *Summary) Add(e harness.Event) {
 	}
 	s.Session, s.model = cmp.Or(e.SessionID, s.Session), cmp.Or(e.Model, s.model)
 	if e.Kind != harness.ToolCall && e.Kind != harness.Thinking && e.Kind != harness.Note && (e.Kind != harness.Text || s.PlainText) {
-		s.Denials = guard.Denials(s.Denials, e.Text)
+		s.noteDenials(e.Text)
 	}
 	switch e.Kind {
 	case harness.Text:
@@ -144,6 +144,12 @@ func (s *Summary) Add(e harness.Event) {
 			s.remind()
 		}
 	case harness.Session:
+	}
+}
+
+func (s *Summary) noteDenials(output string) {
+	if guard.TellsOfDenial(output) { // its path may have come in an earlier line
+		s.Denials = guard.Denials(s.Denials, strings.Join(s.lastLines[:], "\n")+"\n"+output)
 	}
 }
 

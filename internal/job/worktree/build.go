@@ -25,7 +25,9 @@ type Builder struct {
 	Copy  []string
 	Setup string
 	Run   func(onWork bool) error
-	Note  func(string)
+	// Offline says that a confined setup has no network. If it fails, the setup of the base alone must do.
+	Offline bool
+	Note    func(string)
 
 	built Built
 }

@@ -21,6 +21,7 @@ import (
 //
 // What commit has beyond base is a guarded job's work, and a setup that reads it may do that job's bidding. But a
 // setup often needs the user's logins. So it runs freely on base, and again, confined, only if the work changes what it read.
+// The second run starts as the first did, with only the caches filled: what was made from the base would pass for the work's.
 func (b *Builder) SetUp(ctx context.Context, base, commit string) (copied []string, err error) {
 	var work []string
 	if base != commit && (b.Setup != "" || b.Job.Options.Sandbox) {
@@ -34,31 +35,44 @@ func (b *Builder) SetUp(ctx context.Context, base, commit string) (copied []stri
 		}
 		return copied, err
 	}
-	if _, err := b.Tree.Switch(ctx, base); err != nil {
+	copied, holds, err := b.setUpOnBase(ctx, base, commit, work)
+	if holds || err != nil {
+		return copied, err
+	}
+	if err := b.Tree.Scour(ctx); err != nil {
 		return nil, err
+	}
+	if copied, err = b.addFiles(ctx, work); err == nil {
+		err = b.Run(true)
+	}
+	if err != nil && b.Offline && b.Tree.Scour(ctx) == nil {
+		copied, _, err = b.setUpOnBase(ctx, base, commit, work)
+	}
+	return copied, err
+}
+
+// setUpOnBase runs the setup on base, and then puts the worktree back at commit. It reports whether what the setup did holds for that.
+func (b *Builder) setUpOnBase(ctx context.Context, base, commit string, work []string) (copied []string, holds bool, err error) {
+	if _, err := b.Tree.Switch(ctx, base); err != nil {
+		return nil, false, err
 	}
 	if copied, err = b.addFiles(ctx, nil); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	wasRead := watchReads(b.Tree.Path, work, b.Setup)
-	again := b.Run(false) != nil || wasRead() // the work may be what mends the setup, or brings its script
+	holds = b.Run(false) == nil && !wasRead() // the work may be what mends the setup, or brings its script
 	head, err := b.Tree.Head(ctx)
 	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if b.Tree.Branch != "" {
 		commit = ""
 	}
 	kept, err := b.Tree.Switch(ctx, commit)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		b.fillSubmodules(ctx, work)
 	}
-	b.fillSubmodules(ctx, work)
-	copied = slices.DeleteFunc(copied, func(path string) bool { return slices.Contains(work, path) })
-	if again || !kept || head != base {
-		err = b.Run(true)
-	}
-	return copied, err
+	return slices.DeleteFunc(copied, func(path string) bool { return slices.Contains(work, path) }), holds && kept && head == base, err
 }
 
 // addFiles adds the submodules and the copies, and lists those.

@@ -2,9 +2,13 @@ package git
 
 import (
 	"context"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/synlynk/synlynk/internal/sys/safefile"
 )
 
 // Merge merges a commit into the worktree's HEAD and returns the result, which is that commit if
@@ -52,6 +56,19 @@ func (w Worktree) Switch(ctx context.Context, commit string) (kept bool, err err
 		return true, nil
 	}
 	return false, w.git().do(ctx, append(args, "--force")...)
+}
+
+// Scour makes a worktree that nobody has worked in as it was when checked out. Ignored files go too.
+func (w Worktree) Scour(ctx context.Context) error {
+	err := w.Reset(ctx, "HEAD")
+	untracked, listErr := w.git().run(ctx, "ls-files", "-z", "--others", "--directory")
+	for _, path := range splitNUL(untracked) { // `git clean` stops at a read-only folder
+		err = errors.Join(err, safefile.RemoveTree(filepath.Join(w.Path, path)))
+	}
+	if hasSubmodules(w.Path) {
+		err = errors.Join(err, w.git().do(ctx, "submodule", "--quiet", "foreach", "--recursive", "git reset --quiet --hard && git clean -qffdx"))
+	}
+	return errors.Join(err, listErr)
 }
 
 // Head is the worktree's commit.

@@ -170,7 +170,7 @@ func (w Worktree) pointAt(gitDir string) error {
 func (w Worktree) layOutPrivate(config privateConfig) error {
 	private, users := w.privateRepo(), w.Repo.CommonDir
 	files := map[string]string{
-		"config": config.local, "global": config.global, alternatesFile: w.alternates(),
+		"config": config.local, "global": config.global, noPushFile: noPushText, alternatesFile: w.alternates(),
 		"HEAD": "ref: refs/heads/synlynk-unborn\n", // so that no branch counts as checked out elsewhere
 	}
 	admin, _ := filepath.Rel(private, w.privateAdmin()) // it lies inside

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/safefile"
 	"github.com/synlynk/synlynk/internal/sys/secret"
 )
@@ -19,7 +20,7 @@ const noPush = "/a synlynk job cannot push; its work is saved for it/"
 // and none that leads a push anywhere or ties it to the user's checkout.
 type privateConfig struct {
 	local, global string
-	// credentials lists the files that had one.
+	// credentials lists the files that had one, or that a setting names as the store of them.
 	credentials []string
 	// promisor is the remote of a partial clone that has left out all blobs, if this is one.
 	promisor string
@@ -42,6 +43,9 @@ func (w Worktree) privateConfig(ctx context.Context) (c privateConfig, err error
 		isCredential := name == "extraheader" || name == "token" || name == "oauth-token" || name == "smtppass" || name == "helper" && strings.Contains(value, "password=")
 		if isCredential || entry != fields[2] && hasPassword(fields[2]) {
 			c.credentials = appendNew(c.credentials, safefile.From(w.Path, strings.TrimPrefix(fields[1], "file:")))
+		}
+		if store := credentialStore().FindStringSubmatch(value); section == "credential" && store != nil {
+			c.credentials = appendNew(c.credentials, strings.NewReplacer("~", w.Repo.Env.Get("HOME"), "$HOME", w.Repo.Env.Get("HOME")).Replace(store[1]))
 		}
 		switch {
 		case isCredential, section == "credential", key == "core.bare", key == "core.worktree", section == "include", section == "includeif",
@@ -66,10 +70,24 @@ func (w Worktree) privateConfig(ctx context.Context) (c privateConfig, err error
 	local.set("commit.gpgSign", "false")
 	local.set("gc.auto", "0")
 	local.set("maintenance.auto", "false")
+	own := safefile.Resolve(w.admin())
+	global.set("includeIf.gitdir:"+globLiteral.Replace(own)+"/.path", filepath.Join(w.privateRepo(), noPushFile)) // for its submodules
+	// A test suite gives its scratch repositories their settings by a HOME of its own, which GIT_CONFIG_GLOBAL would override.
+	for _, temp := range []string{"/tmp/", "/private/tmp/", "**/synlynk-job-*/"} {
+		if !strings.HasPrefix(own, temp) && !slices.ContainsFunc(c.credentials, func(file string) bool { return filepath.Base(file) != "config" }) {
+			global.set("includeIf.gitdir:"+temp+".path", "~/.gitconfig")
+		}
+	}
+	global.set("commit.gpgSign", "false")
 	global.set("credential.helper", "") // which also drops the system's
 	c.local, c.global = local.String(), global.String()
 	return c, err
 }
+
+var credentialStore = plain.Pattern(`store +--file[= ]+["']?([^"']+)`)
+
+// noPushFile is a file of settings in the private repository, with noPushText.
+const noPushFile, noPushText = "no-push", `[url "` + noPush + `"]` + "\n\tpushInsteadOf =\n"
 
 // hasPassword reports whether the login in a web address is more than a user's name. A forge's token may stand in that's place, and is longer.
 func hasPassword(entry string) bool {
@@ -86,7 +104,7 @@ func (t *configText) set(key, value string) {
 	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
 		section, name = section+` "`+configQuotes.Replace(name[:dot])+`"`, name[dot+1:]
 	}
-	fmt.Fprintf(t, "[%s]\n\t%s = \"%s\"\n", section, name, configQuotes.Replace(value))
+	fmt.Fprintf(&t.Builder, "[%s]\n\t%s = \"%s\"\n", section, name, configQuotes.Replace(value))
 }
 
 var configQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

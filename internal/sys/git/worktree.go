@@ -213,6 +213,9 @@ func (w Worktree) Relink() error {
 	return w.pointAt(w.admin())
 }
 
+// globLiteral makes a path a pattern that matches only that.
+var globLiteral = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+
 // Hiding returns a value for GIT_CONFIG_PARAMETERS under which git ignores
 // paths, on top of the user's own ignore file. The list is written to file.
 func (w Worktree) Hiding(ctx context.Context, paths []string, file string) (string, error) {
@@ -222,9 +225,8 @@ func (w Worktree) Hiding(ctx context.Context, paths []string, file string) (stri
 	}
 	usual := filepath.Join(w.Repo.Env.XDG("XDG_CONFIG_HOME", ".config"), "git", "ignore")
 	patterns, _ := os.ReadFile(cmp.Or(own, usual)) // most users have none
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	for _, path := range paths {
-		patterns = append(patterns, "\n/"+literal.Replace(path)...)
+		patterns = append(patterns, "\n/"+globLiteral.Replace(path)...)
 	}
 	setting := "'core.excludesFile=" + strings.ReplaceAll(file, "'", `'\''`) + "'"
 	return strings.TrimSpace(w.Repo.Env.Get("GIT_CONFIG_PARAMETERS") + " " + setting), os.WriteFile(file, append(patterns, '\n'), 0o600)

@@ -18,18 +18,24 @@ const (
 	maxDenialLine = 1 << 10
 )
 
-func tellsOfDenial(text string) bool {
+// TellsOfDenial reports whether some output has the words of one.
+func TellsOfDenial(text string) bool {
 	return strings.Contains(text, "enied") || strings.Contains(text, "ead-only file") || strings.Contains(text, "not permitted") || strings.Contains(text, "EACCES")
 }
 
 // Denials adds to a list the lines of some output that tell of a denied path. It keeps only the latest.
 func Denials(lines []string, output string) []string {
-	if !tellsOfDenial(output) {
+	if !TellsOfDenial(output) {
 		return lines
 	}
+	var named string // Rust's tools name the path a few lines before the cause
+	since := 0
 	for line := range strings.Lines(output) {
-		if len(line) <= maxDenialLine && tellsOfDenial(line) && strings.Contains(line, "/") {
-			lines = append(lines[max(len(lines)-maxDenials+1, 0):], strings.Clone(line))
+		if since++; len(line) <= maxDenialLine && strings.Contains(line, "/") {
+			named, since = line, 0
+		}
+		if named != "" && TellsOfDenial(line) && (since == 0 || since <= 4 && strings.Contains(line, "(os error")) {
+			lines = append(lines[max(len(lines)-maxDenials+1, 0):], strings.Clone(named))
 		}
 	}
 	return lines

@@ -67,3 +67,10 @@ func TestATrialFailsWithNoGuard(t *testing.T) {
 		}
 	}
 }
+
+func TestADenialMayNameItsPathBeforeItsCause(t *testing.T) {
+	const named = "  failed to read configuration file `/h/.cargo/config.toml`\n"
+	if lines := Denials(nil, named+"\nCaused by:\n  Permission denied (os error 13)\n"); !slices.Equal(lines, []string{named}) {
+		t.Errorf("%q", lines)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/synlynk/synlynk/internal/agent/harness"
+	"github.com/synlynk/synlynk/internal/agent/harness/clisettings"
 )
 
 // guard leaves ~/.claude.json read-only, which the CLI tolerates.
@@ -14,17 +15,26 @@ func guard() harness.Guard {
 		Folders: func(h harness.Host) []string {
 			return []string{filepath.Join(h.XDG("XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs")} // the logs of its MCP servers
 		},
-		Logins:       []string{".credentials.json", "backups"},
-		Settings:     []string{"settings.json", "CLAUDE.md"},
-		Keys:         []string{"~/.claude.json", "~/.claude.json.backup", ".claude.json"},
-		TempVariable: "CLAUDE_CODE_TMPDIR",
-		Clouds:       clouds,
+		Logins:   []string{".credentials.json", "backups"},
+		Settings: []string{"settings.json", "CLAUDE.md"},
+		Keys:     []string{"~/.claude.json", "~/.claude.json.backup", ".claude.json"},
+		Env:      guardedEnv,
+		Clouds:   clouds,
 		AskedToConfine: func(r harness.Request, h harness.Host) bool {
 			layers, _ := loadSettings(slices.Concat(r.Command, r.Flags), h) // the CLI skips a file that cannot be read
 			i := slices.IndexFunc(layers, func(s settings) bool { return s.Sandbox.Enabled != nil })
 			return i >= 0 && *layers[i].Sandbox.Enabled
 		},
 	}
+}
+
+func guardedEnv(h harness.Host, temp string) map[string]string {
+	env := map[string]string{"CLAUDE_CODE_TMPDIR": temp}
+	// At their first start some releases hang unless they can make that file, so it goes in the folder instead.
+	if !clisettings.AnyExists(filepath.Join(h.Getenv("HOME"), ".claude.json")) {
+		env["CLAUDE_CONFIG_DIR"] = sandbox().Home(h)
+	}
+	return env
 }
 
 func clouds(r harness.Request, h harness.Host) []harness.Cloud {
