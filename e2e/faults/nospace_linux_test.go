@@ -22,6 +22,7 @@ func TestWorkThatTheDiskHasNoRoomToCommitIsNotCompleted(t *testing.T) {
 	t.Cleanup(func() { p.Must(syscall.Unmount(objects, syscall.MNT_DETACH)) })
 	p.Must(os.CopyFS(objects, os.DirFS(kept)))
 	filler := filepath.Join(objects, "filler")
+	p.Open(objects)
 	// Git's complaint has an "a" in it, whatever else it says.
 	p.StandIn("a", "claude", "begin; echo work >a; cat /dev/zero >"+filler+"; result")
 	j := p.Do("a", "x")

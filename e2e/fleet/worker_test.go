@@ -186,3 +186,15 @@ func TestEveryWorkerOfALargePoolIsSeen(t *testing.T) {
 		return err == nil && len(workers["a"]) == size
 	})
 }
+
+func TestAWorkersJobsAreGuardedAndBoundByTheSendersEntitlements(t *testing.T) {
+	t.Parallel()
+	p := newPool(t, nil)
+	w := p.Worker("w")
+	w.Write(w.Home+"/.ssh/id", "a-decoy-key\n")
+	p.Settings(`{"entitlements": {"shell": {"scope": ["seen"]}}}`)
+	j := p.Send(farm.Shell, "do: cat ~/.ssh/id >seen; touch stray; rm "+w.Path("README.md")+"; true", "--wait")
+	if j.Reason != job.ReasonScope || !j.Guard.OfHost() || j.Guard != job.GuardGit && (p.Git("show", j.Branch+":seen") != "" || w.Read("README.md") == "") {
+		t.Errorf("%+v", j)
+	}
+}

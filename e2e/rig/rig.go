@@ -96,17 +96,23 @@ type Project struct {
 	Env                  proc.Env
 	// Attr, if set, is how its commands are started.
 	Attr *syscall.SysProcAttr
-	// homeOpen says that the guard lets jobs write HOME.
-	homeOpen bool
+	// opened lists the paths that the guard lets jobs write.
+	opened []string
 }
 
 // New is Default, with a setting by which guarded jobs may write HOME. Stand-ins leave their marks there.
 func New(t testing.TB, files map[string]string) *Project {
 	t.Helper()
 	p := Default(t, files)
-	p.homeOpen = true
-	p.Settings("{}")
+	p.Open("~")
 	return p
+}
+
+// Open lets guarded jobs write one more path, whatever Settings is later given. It drops the earlier settings.
+func (p *Project) Open(path string) {
+	p.T.Helper()
+	p.opened = append(p.opened, path)
+	p.Settings("{}")
 }
 
 // Default makes a project that holds files, or one README if there are none, for a user with no settings. When
@@ -175,8 +181,9 @@ func (p *Project) Read(name string) string {
 // Settings writes the user's own settings, which need no trust.
 func (p *Project) Settings(config string) {
 	p.T.Helper()
-	if rest, isObject := strings.CutPrefix(cmp.Or(config, "{}"), "{"); isObject && p.homeOpen {
-		config = strings.Replace(`{"guard":{"write":["~"]},`+rest, ",}", "}", 1)
+	if rest, isObject := strings.CutPrefix(cmp.Or(config, "{}"), "{"); isObject && p.opened != nil {
+		paths, _ := json.Marshal(p.opened) // strings always encode
+		config = strings.Replace(`{"guard":{"write":`+string(paths)+"},"+rest, ",}", "}", 1)
 	}
 	p.Write(filepath.Join(p.Home, ".config/synlynk/config.json"), config)
 }

@@ -29,6 +29,7 @@ func TestNoSequenceLosesALine(t *testing.T) {
 }
 
 func play(p *rig.Project, w *writer) {
+	p.Open(p.Root) // the agent's script plays the user too
 	shell := func(script string) []string {
 		return strings.Fields(p.Capture(p.Command("sh", "-c", words+script)).Stdout)
 	}

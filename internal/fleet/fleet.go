@@ -84,6 +84,8 @@ type Stage struct {
 	Run     string    `json:"run"`
 	Step    trio.Step `json:"step"`
 	Earlier []string  `json:"earlier"` // each one's last job
+	// Base is the commit from which the run started. A review's own base is a build, whose files nobody has trusted.
+	Base string `json:"base,omitempty"`
 }
 
 // Ticket is an order as one worker gets it.

@@ -60,7 +60,7 @@ func RunTrio(ctx workflow.Context, o RunOrder) (RunState, error) {
 func (o RunOrder) stage(step trio.Step, stages []Attempt) Order {
 	order := o.Order
 	order.ID, order.Agent = StageID(o.Order.ID, len(stages)+1), o.Cast[step.Role]
-	order.Stage = &Stage{Run: o.Order.ID, Step: step}
+	order.Stage = &Stage{Run: o.Order.ID, Step: step, Base: o.Order.BaseSHA}
 	for _, s := range stages {
 		order.Stage.Earlier = append(order.Stage.Earlier, s.Job.ID)
 	}

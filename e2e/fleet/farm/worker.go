@@ -32,6 +32,7 @@ func (p *Pool) Machine(name string) *Worker {
 	p.T.Helper()
 	w := &Worker{Project: rig.New(p.T, nil), Name: name, pool: p}
 	w.Env = w.Env.With("TEMPORAL_ADDRESS", p.Server.Address())
+	w.Open(p.Dir) // where jobs signal to their test
 	w.StandIn(Shell, "text", shell)
 	return w
 }

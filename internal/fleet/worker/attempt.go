@@ -101,6 +101,9 @@ func (m *mirror) begin(ctx context.Context, t fleet.Ticket, beat *heartbeat) (jo
 	defer m.mu.Unlock()
 	commits := []string{t.BaseSHA}
 	assigned := &plan.Assignment{ID: t.JobID, Attempt: t.Attempt, From: t.From.Tip, Tether: m.tether()}
+	if t.Stage != nil {
+		assigned.RunBase = cmp.Or(t.Stage.Base, t.BaseSHA)
+	}
 	for _, work := range append(t.After, t.From) {
 		if work.Tip != "" {
 			commits = append(commits, work.Tip)
@@ -114,7 +117,7 @@ func (m *mirror) begin(ctx context.Context, t fleet.Ticket, beat *heartbeat) (jo
 		err = m.have(ctx, commits...)
 	}
 	if err == nil {
-		err = m.repo().CheckoutDetached(ctx, t.BaseSHA)
+		err = m.repo().CheckoutDetached(ctx, cmp.Or(assigned.RunBase, t.BaseSHA))
 	}
 	if err != nil {
 		return job.Job{}, err

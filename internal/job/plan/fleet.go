@@ -23,6 +23,8 @@ type Assignment struct {
 	// From is the commit of earlier work to carry on from, if there is any.
 	From  string
 	Joins []worktree.Join
+	// RunBase is the commit from which its run started, if it is in one.
+	RunBase string
 	// Tether is a lock that the worker holds. Once it is free, the job is cancelled.
 	Tether string
 }

@@ -77,6 +77,9 @@ func (s *supervisor) recordBuilt(built worktree.Built) {
 func (s *supervisor) build(ctx context.Context, j job.Job) (worktree.Built, error) {
 	b := worktree.Builder{Records: s.rec, Job: j, Tree: worktree.Of(s.rec.Project, j), StartAt: j.Terms.StartAt, Copy: s.Commands.Settings.Worktree.Copy, Note: s.log.Note}
 	b.Setup, b.Run = s.Commands.Settings.Worktree.Setup, func(onWork bool) error { return s.runSetup(ctx, j, onWork) }
+	if s.Assigned != nil {
+		b.RunBase = s.Assigned.RunBase
+	}
 	if s.Assigned != nil && !j.SharesWorktree() {
 		b.Joins = s.Assigned.Joins
 	}

@@ -21,6 +21,8 @@ type Builder struct {
 	// StartAt is the commit at which to make the branch, if there is none. Joins is the work to merge into that.
 	StartAt string
 	Joins   []Join
+	// RunBase is the commit from which its run started, where the database lacks that run.
+	RunBase string
 	// Copy is the setting worktree.copy. Setup is worktree.setup, and Run runs that: confined, if it is on a job's work.
 	Copy  []string
 	Setup string

@@ -99,6 +99,9 @@ func (b *Builder) usersBase(commit string) (base string, err error) {
 	if j.GuardHad() == job.GuardOff {
 		return commit, nil
 	}
+	if b.RunBase != "" {
+		return b.RunBase, nil
+	}
 	for j.Owner != "" && err == nil {
 		j, err = b.Records.DB.Job(j.Owner)
 	}
