@@ -102,6 +102,7 @@ func (s pendingOrder) rowOf(a fleet.Attempt) job.Job {
 		j.ID = own.ID
 	}
 	j.Spec = own.Spec
+	j.Guard = a.Job.Guard
 	j.Harness, j.Attempt, j.Purpose, j.Branch = a.Job.Harness, max(a.Job.Attempt, 1), a.Purpose, job.BranchName(own.Agent, j.ID)
 	j.Model, j.CostSource, j.CostUSD = cmp.Or(j.Model, project.UnknownModel), cmp.Or(j.CostSource, own.CostSource), max(j.CostUSD, 0)
 	if j.Status.Final() {
