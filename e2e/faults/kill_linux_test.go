@@ -12,6 +12,7 @@ import (
 
 	"github.com/synlynk/synlynk/e2e/rig"
 	"github.com/synlynk/synlynk/internal/job/plan"
+	"github.com/synlynk/synlynk/internal/sys/guard"
 	"github.com/synlynk/synlynk/internal/sys/proc"
 )
 
@@ -27,7 +28,9 @@ func (w *world) ownProcesses() map[string][]proc.ID {
 			if kind == "jobs" && args[2] != "" {
 				kind = args[2]
 			}
-			found[kind] = append(found[kind], id)
+			if kind != guard.EnterCommand { // that one is about to become an agent too
+				found[kind] = append(found[kind], id)
+			}
 		}
 	}
 	return found
