@@ -74,7 +74,7 @@ func TestTheCheckoutIsWholeAfterALandIsCutShort(t *testing.T) {
 			commitFile(p, ".gitattributes", "m filter=slow\n")
 			j := done(p, "rm a-removed b-file; mkdir b-file c; echo new | tee a-changed a-new b-file/in c/new m z-changed z-new")
 			p.Write("mine", "edited\n")
-			p.Git("config", "filter.slow.smudge", pausing+"pause write; cat")
+			p.Git("config", "filter.slow.smudge", pausing+"[ ! -e .git/HEAD ] || pause write; cat") // in the checkout alone
 			arm(p, "write")
 			land := p.Command("synlynk", "jobs", "land", j.ID)
 			land.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -104,7 +104,7 @@ func TestALandThatCannotWriteAFileUndoesTheOthers(t *testing.T) {
 	p := staffed(t, "a")
 	commitFile(p, ".gitattributes", "m filter=broken\n")
 	j := done(p, "echo new | tee README.md a m z")
-	p.Git("config", "filter.broken.smudge", "false")
+	p.Git("config", "filter.broken.smudge", "[ ! -e .git/HEAD ] && cat") // in the checkout alone
 	p.Git("config", "filter.broken.clean", "cat")
 	p.Git("config", "filter.broken.required", "true")
 	wantLanding(p, "checkout_busy", j.ID)

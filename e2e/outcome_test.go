@@ -161,8 +161,8 @@ func TestFeedbackDoesNotBecomeTheTitle(t *testing.T) {
 			board := p.OK("jobs")
 			commitFile(p, "other", "x")
 			wantLanding(p, "", j.ID)
-			if shown := board + p.Read(p.Home+"/gh") + p.Git("log", "--format=%s", "main"); strings.Contains(shown, "nit:") || strings.Count(shown, "Add the parser") != 5 {
-				t.Errorf("the row, the pull request and the three commits should have the task's title:\n%s", shown)
+			if shown := board + p.Read(p.Home+"/gh") + p.Git("log", "--format=%s", "main"); strings.Contains(shown, "nit:") || strings.Count(shown, "Add the parser") != 3 {
+				t.Errorf("the row, the pull request and the commit should have the task's title:\n%s", shown)
 			}
 		})
 	}

@@ -36,8 +36,25 @@ func TestPullRequest(t *testing.T) {
 	if calls := p.Read(p.Home + "/gh"); strings.Count(calls, "pr create --head="+j.Branch+" --base=main") != 1 {
 		t.Errorf("gh should be called once:\n%s", calls)
 	}
-	if pushed := p.Git("-C", remote, "for-each-ref"); pushed != p.Git("for-each-ref", "refs/heads/"+j.Branch) {
-		t.Errorf("the remote should have just the job's branch:\n%s", pushed)
+	if pushed := p.Git("-C", remote, "for-each-ref", "--format=%(refname) %(tree)"); pushed != p.Git("for-each-ref", "--format=%(refname) %(tree)", "refs/heads/"+j.Branch) {
+		t.Errorf("the remote should have just the job's work:\n%s", pushed)
+	}
+}
+
+func TestWhatIsPushedIsHookedAndSigned(t *testing.T) {
+	p := staffed(t, "a")
+	p.Script("gh", workingGH)
+	remote := addRemote(p)
+	hook(p, ".git/hooks/commit-msg", conventionalOnly)
+	hook(p, ".git/hooks/pre-push", "touch "+p.Root+"/pushed")
+	signWithSSH(p, "")
+	j := done(p, "touch edit"+proposing("Edit")+"; if asked 'not a Conventional Commi[t]'; then true"+proposing("feat: edit")+"; fi")
+	wantRefusal(p, "hook", "jobs", "pr", j.ID)
+	p.Want(p.Job("jobs", "reconcile", j.ID, "--wait"), "completed")
+	p.OK("jobs", "pr", j.ID)
+	pushed := p.Git("-C", remote, "rev-parse", j.Branch)
+	if got := p.Git("log", "--format=%G? %s", "main.."+pushed); got != "G feat: edit" || p.Git("status", "--porcelain") != "?? pushed" {
+		t.Errorf("%q was pushed, or pre-push did not run outside the guard", got)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/creack/pty"
@@ -310,4 +311,28 @@ func TestAJobOfARunThatHasEndedIsAwaitedAndCancelledWithIt(t *testing.T) {
 	}
 	p.OK("run", "cancel", r.ID)
 	p.Want(p.Job("jobs", "show", j.ID), "cancelled")
+}
+
+// drawing is what a terminal has been sent and nobody has looked at yet.
+type drawing struct {
+	mu   sync.Mutex
+	text string
+}
+
+func (d *drawing) Write(p []byte) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.text += string(p)
+	return len(p), nil
+}
+
+// passes reports whether text has been drawn, and if so forgets all up to it.
+func (d *drawing) passes(text string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, after, found := strings.Cut(d.text, text)
+	if found {
+		d.text = after
+	}
+	return found
 }

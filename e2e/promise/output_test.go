@@ -73,8 +73,8 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 	v.Git("add", "label.txt")
 	v.Git("commit", "--quiet", "--message=Label")
 	stopped := v.Job("run", "Wait", "--architect", "cook", "--builder", "cook", "--verifier", "cook", "--verify", "false", "--max-rounds", "1").ID
-	ids := strings.NewReplacer("READY", h.Ready, "FAILED", h.Failed, "STORY", h.Story, "STOPPED", stopped)
-	v.names = strings.NewReplacer(h.Ready, "READY", h.Failed, "FAILED")
+	ids := strings.NewReplacer("READY", h.Ready, "FAILED", h.Failed, "LANDED", h.Landed, "STORY", h.Story, "STOPPED", stopped)
+	v.names = strings.NewReplacer(h.Landed, "LANDED", h.Ready, "READY", h.Failed, "FAILED")
 	for line := range strings.Lines(ids.Replace(`status
 		context
 		decide Tins? --panel cook,chef
@@ -84,6 +84,8 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 		jobs wait FAILED
 		jobs land READY
 		jobs land FAILED
+		jobs undo FAILED
+		jobs undo LANDED
 		jobs reconcile READY --wait
 		jobs accept READY
 		jobs accept FAILED
@@ -138,8 +140,8 @@ func TestJSONFieldsAndExitCodes(t *testing.T) {
 	must(t, json.Unmarshal([]byte(kept), &sample))
 	checkProjectFiles(t, sample.Project)
 
-	// These print a protocol, another program's output, or help.
-	noObject := []string{"exec", "mcp", "mini", "mini acp", "adapter", "help", "story", "epic", "workspace", "watch", "sentinel", "harness", "schedule"}
+	// These print a protocol, another program's output, a screen, or help.
+	noObject := []string{"exec", "jobs review", "mcp", "mini", "mini acp", "adapter", "help", "story", "epic", "workspace", "watch", "sentinel", "harness", "schedule"}
 	for _, cmd := range manual.Visible(cli.Root())[1:] {
 		name := strings.TrimPrefix(cmd.CommandPath(), "synlynk ")
 		if !slices.Contains(v.visited, name) && !slices.Contains(noObject, name) && !strings.HasPrefix(name, "completion") {

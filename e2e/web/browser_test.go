@@ -46,7 +46,7 @@ func TestAJobFromTheFormToItsLanding(t *testing.T) {
 	tab.Click("#tab-d")
 	tab.Shows(".file .add .t-k", "package")
 	tab.Click("#land")
-	tab.Shows("#land", "Merge into")
+	tab.Shows("#land", "Land on")
 	if p.Read("main.go") != "" {
 		t.Error("it landed before it was confirmed")
 	}

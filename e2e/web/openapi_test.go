@@ -107,7 +107,10 @@ func TestOpenAPIHoldsAgainstTheHandlers(t *testing.T) {
 	}
 	const work = `{"agent":"quick","task":"Work.","verify":"true","scope_paths":["work"],"max_usd":1.5}`
 	first, second := made("", "", work), made("", "", work)
+	call(200, "POST /api/v1/jobs/{id}/message", first, `{"message":"Mine"}`)
 	call(200, "POST /api/v1/jobs/{id}/land", first, "")
+	wantIn(t, call(409, "POST /api/v1/batch/land", "", `{"ready":true}`), `"code":"conflict"`)
+	call(200, "POST /api/v1/batch/land", "", `{"jobs":["`+first+`"]}`)
 	wantIn(t, call(409, "POST /api/v1/jobs/{id}/land", second, `{"verify":"true"}`), `"conflicts":["work"]`)
 	call(200, "GET /api/v1/jobs/{id}", second, "")
 	made("/{id}/reconcile", second, "")
@@ -120,6 +123,8 @@ func TestOpenAPIHoldsAgainstTheHandlers(t *testing.T) {
 	}
 	wantIn(t, call(200, "POST /api/v1/jobs/{id}/cancel", runID, ""), `"status":"cancelled"`)
 	call(200, "GET /api/v1/runs/{id}", runID, "")
+	call(200, "POST /api/v1/jobs/{id}/undo", first, "")
+	wantIn(t, p.Git("log", "-1", "--format=%s"), `Revert "Mine"`)
 	call(200, "POST /api/v1/queue/pause", "", "")
 	call(201, "POST /api/v1/batch/retry", "", `{"jobs":["`+first+`"],"message":"Again."}`)
 	wantIn(t, call(409, "POST /api/v1/batch/retry", "", `{"jobs":["`+first+`"]}`), `"code":"job_unfinished"`)

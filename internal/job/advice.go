@@ -40,7 +40,7 @@ func (v Verdict) Explanation() string { return v.withAdvice("") }
 // Detail is what happened, and what to do about it. For a job that waits, it is why.
 func (j Job) Detail() string {
 	if !j.Pending() {
-		return j.withAdvice(j.advice())
+		return strings.TrimSpace(j.withAdvice(j.advice()) + " " + j.LandHeld)
 	}
 	return strings.TrimSpace(j.withAdvice("the queue starts another attempt by itself") + " " + j.Wait.Why)
 }
@@ -171,6 +171,8 @@ func (j Job) Label() string {
 	switch {
 	case j.Phase == Landing:
 		return "landing"
+	case j.LastLand().Undone != "":
+		return "undone"
 	case j.LandedAt != nil:
 		return "landed"
 	case j.Status == NeedsInput:

@@ -60,6 +60,11 @@ func allows(setting *bool) bool { return setting == nil || *setting }
 // Entitlements are those that bind one job: its agent's, and those of the jobs that it was dispatched from. It may do what all of them allow.
 type Entitlements []Entitlement
 
+// MayLand reports whether the job may land by itself.
+func (all Entitlements) MayLand() bool {
+	return !slices.ContainsFunc(all, func(e Entitlement) bool { return !allows(e.Land) })
+}
+
 // MayOpenPR reports whether the job may open its own pull request.
 func (all Entitlements) MayOpenPR() bool {
 	return !slices.ContainsFunc(all, func(e Entitlement) bool { return !allows(e.PR) })

@@ -47,6 +47,8 @@ type Job struct {
 	Seq       int64  // its place in the order of dispatch
 	Shelved   bool   // it or its run has landed, or a later job has taken over from it
 	RunStatus Status // empty if it is in no run
+	// Forecast is set only on the way to a board.
+	Forecast Forecast
 }
 
 // Spec is what was settled when a job was dispatched. It changes only if the job goes to
@@ -183,6 +185,13 @@ type State struct {
 	Verified *bool   `json:"verified,omitempty"` // nil unless the verify command ran to its end
 	Review   *Review `json:"review,omitempty"`
 
+	// Subject is the one that its agent proposed for its commit, and Message the whole one that a person wrote.
+	Subject string `json:"subject,omitempty"`
+	Message string `json:"message,omitempty"`
+	// LandHeld says in a sentence why it did not land by itself, although its work is ready.
+	LandHeld    string       `json:"land_held,omitempty"`
+	Lands       []Landed     `json:"lands,omitempty"`
+	Pushed      Pushed       `json:"pushed,omitzero"`
 	LandedAt    *time.Time   `json:"landed_at,omitempty"`
 	LandRefusal *LandRefusal `json:"land_refusal,omitempty"`
 	PRURL       string       `json:"pr_url,omitempty"`
@@ -229,14 +238,6 @@ type Work struct {
 	Rebasing   bool     `json:"rebasing,omitempty"` // a rebase was left unfinished, and has been undone
 	// OldTests gives its worktree the base's tests, which must judge the work too. It has no changes if the work leaves them alone.
 	OldTests git.Swap `json:"-"`
-}
-
-// LandRefusal is why a job's work does not go with its base as that is now.
-type LandRefusal struct {
-	Into      string   `json:"into"`
-	Detail    string   `json:"detail"`
-	Conflicts []string `json:"conflicts"`
-	Verify    *Check   `json:"verify"`
 }
 
 // Now is the time, as precisely as a job records it.

@@ -37,6 +37,8 @@ type Options struct {
 	// Message is what a person added to the task when they asked for another attempt.
 	Message string `json:"message,omitempty"`
 	PR      bool   `json:"pr,omitempty"`
+	// Land has it land by itself, once it is verified and has no concern.
+	Land bool `json:"land,omitempty"`
 	// ReadOnly marks a job that is asked only for its answer. Its edits are thrown away.
 	ReadOnly bool `json:"read_only,omitempty"`
 

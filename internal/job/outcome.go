@@ -27,6 +27,7 @@ func (o Outcome) NeedsInput() bool {
 const (
 	ReceiptMarker = "SYNLYNK_TASK_RECEIVED:"
 	OutcomeMarker = "SYNLYNK_OUTCOME:"
+	CommitMarker  = "SYNLYNK_COMMIT:"
 )
 
 // AskingForOutcome is the note in a job's log after which its harness runs a second time, to give the outcome that it left out.
@@ -85,6 +86,22 @@ func readOutcome(said string) (stated Outcome, words string) {
 func OutcomeIn(line string) Outcome {
 	stated, _, _ := readProtocol(line)
 	return stated
+}
+
+// SubjectIn is the subject for a commit that a line proposes, or empty.
+func SubjectIn(line string) string {
+	parts := protocolLine().FindStringSubmatch(plain.Text(line))
+	if parts == nil || parts[1] != "COMMIT" {
+		return ""
+	}
+	subject := parts[2]
+	if strings.Count(subject, "`")%2 == 1 { // its last word was code, and that mark was taken for one around the line
+		subject += "`"
+	}
+	if len(subject) > 1 && strings.Count(subject, `"`) == 2 && subject[0] == '"' && subject[len(subject)-1] == '"' {
+		subject = subject[1 : len(subject)-1]
+	}
+	return plain.Cut(plain.Line(subject), 200)
 }
 
 // WithoutProtocol is what an agent said, less the lines that were for synlynk.

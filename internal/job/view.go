@@ -47,6 +47,9 @@ type View struct {
 	LeftUncommitted []string   `json:"left_uncommitted"`
 	Verified        *bool      `json:"verified"`
 	LandedAt        *time.Time `json:"landed_at"`
+	LandedCommit    string     `json:"landed_commit"`
+	UndoneBy        string     `json:"undone_by,omitempty"`
+	Forecast        Forecast   `json:"forecast,omitempty"`
 
 	Usage      tokens.Counts `json:"usage"`
 	CostUSD    float64       `json:"cost_usd"`
@@ -82,6 +85,7 @@ func (j Job) View() View {
 		Worker: j.Worker, SessionID: j.SessionID, Result: j.Result,
 		Branch: j.Branch, Worktree: j.Worktree, Base: j.Base, BaseSHA: j.BaseSHA, Verified: j.Verified, LandedAt: j.LandedAt,
 		FilesChanged: append([]string{}, j.FilesChanged...), LeftUncommitted: append([]string{}, j.LeftUncommitted...),
+		LandedCommit: j.LastLand().Commit, UndoneBy: j.LastLand().Undone, Forecast: j.Forecast,
 		Usage: j.Usage, CostUSD: j.CostUSD, CostSource: j.CostSource,
 		SupervisorPID: j.Supervisor.PID, CreatedAt: j.CreatedAt, StartedAt: j.StartedAt, EndedAt: j.EndedAt,
 		Log: j.Log, Routing: j.Routing, LastAction: j.LastAction,

@@ -40,6 +40,7 @@ type Settings struct {
 	PriceOverrides map[string]price         `json:"prices"`
 	// TestPaths adds globs to the built-in idea of a test file.
 	TestPaths []string `json:"test_paths"`
+	Land      Land     `json:"land"`
 	// Entitlements are by agent.
 	Entitlements map[string]job.Entitlement `json:"entitlements"`
 	Commands
@@ -117,6 +118,13 @@ func (c Commands) Guarded() bool { return c.Guard.Enabled == nil || *c.Guard.Ena
 // NoticeEvents lists what notify.on takes.
 func NoticeEvents() []string { return []string{"alert", "job", "run", "digest"} }
 
+// Land is how work is landed.
+type Land struct {
+	Strategy job.Strategy `json:"strategy"`
+	// Batch is how many jobs are verified together, at most.
+	Batch int `json:"batch"`
+}
+
 // Budget limits spend. A nil limit is no limit.
 type Budget struct {
 	LimitUSD      *float64 `json:"limit_usd"`
@@ -158,7 +166,7 @@ func (p Project) Settings() (Settings, error) {
 	s := Settings{
 		Budget: Budget{Period: "total"}, WatchInterval: 30, WatchDebounce: 3,
 		ExecTimeout: 30, StallTimeout: 30, JobTimeout: 240, MaxParallel: 8, MaxLogMB: 2048,
-		VerifyTimeout: 30, Failover: job.Failover{WaitForReset: true, MaxAttempts: 3},
+		Land: Land{job.Squash, 32}, VerifyTimeout: 30, Failover: job.Failover{WaitForReset: true, MaxAttempts: 3},
 	}
 	files, err := p.layers("config.json", ConfigFile)
 	if err != nil {
@@ -240,6 +248,8 @@ func (s Settings) invalid() (key, rule string) {
 		{badPaths(s.Guard.Sockets), "guard.sockets", paths},
 		{slices.ContainsFunc(s.Guard.Env, func(name string) bool { return !variableGlob().MatchString(name) }),
 			"guard.env", `a list of variables' names, such as "NPM_TOKEN" or "AWS_*"`},
+		{!slices.Contains(job.Strategies(), s.Land.Strategy), "land.strategy", "squash, merge or rebase"},
+		{s.Land.Batch <= 0, "land.batch", positive},
 		{s.MaxParallel <= 0, "max_parallel", positive},
 		{s.MaxLogMB <= 0, "max_log_mb", positive},
 		{s.Budget.LimitUSD != nil && *s.Budget.LimitUSD < 0, "budget.limit_usd", notNegative},

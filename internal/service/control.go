@@ -166,28 +166,12 @@ func (s *Service) unfinished() (jobs []job.Job, runIDs []string, err error) {
 	return jobs, runIDs, errors.Join(runsErr, jobsErr, err)
 }
 
-// Landed is what became of each job or run that was to land.
-type Landed struct {
-	Landings []land.Landing `json:"landings"`
-}
-
-// Refused reports whether any did not land.
-func (l Landed) Refused() bool {
-	return slices.ContainsFunc(l.Landings, func(l land.Landing) bool { return !l.Landed })
-}
-
-// Land merges jobs and runs into their bases, in order, and reports each as it is decided.
-func (s *Service) Land(ctx context.Context, ids []string, o land.Options, report func(land.Landing)) (Landed, error) {
-	landings, err := land.Land(ctx, s.rec, ids, o, report)
-	return Landed{landings}, err
-}
-
 // OpenPR pushes the branch of a job or a run, and opens a pull request for it unless it has one.
 func (s *Service) OpenPR(ctx context.Context, id string, force bool) (job.Job, error) {
 	if err := records.RefuseGuarded(s.rec.Project, "jobs pr"); err != nil {
 		return job.Job{}, err
 	}
-	return land.OpenPR(ctx, s.rec, id, force)
+	return land.OpenPR(ctx, s.rec, id, force, false)
 }
 
 // Cleaned is what a clean did for each branch.

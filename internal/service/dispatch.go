@@ -26,6 +26,7 @@ type DispatchRequest struct {
 	Tools      []string `json:"tools,omitempty" jsonschema:"the only tools to allow, by the harness's own names"`
 	Role       string   `json:"role,omitempty" jsonschema:"with no agent named, prefer those that have this role (default builder)"`
 	PR         bool     `json:"pr,omitempty" jsonschema:"once it has completed, push its branch and open a pull request"`
+	Land       bool     `json:"land,omitempty" jsonschema:"once it is verified and has no concern, land it; not through MCP"`
 	ForceAgent bool     `json:"force_agent,omitempty" jsonschema:"never move the job to another agent"`
 	Fix        *int     `json:"fix,omitempty" jsonschema:"how often a failed verify, a scope failure or a rejection goes back to the agent (default: the fix_attempts setting)"`
 	Review     *bool    `json:"review,omitempty" jsonschema:"have another agent approve or reject the work (default: the review setting)"`
@@ -41,6 +42,7 @@ func (r DispatchRequest) Validate() (plan.Request, error) {
 	o, optionsErr := r.JobOptions.validate()
 	ceiling, limitsErr := r.Limits.validate()
 	o.Model, o.Tools, o.After, o.Role, o.PR, o.ForceAgent, o.Ceiling = r.Model, r.Tools, r.After, r.Role, r.PR, r.ForceAgent, ceiling
+	o.Land = r.Land
 	var fixErr error
 	if o.Fix = r.Fix; r.Fix != nil && (*r.Fix < 0 || *r.Fix > job.MaxFixes) {
 		fixErr = problem.Invalid("fix", "must be from 0 to %d", job.MaxFixes).Fix("give how often the work may go back to the agent, such as 2")

@@ -47,7 +47,20 @@ func (s *Service) Jobs(r ListRequest) (jobs []job.Job, more bool, err error) {
 }
 
 // Board lists the latest jobs and runs by what they wait for.
-func (s *Service) Board() ([]board.Item, error) { return board.Read(s.rec) }
+func (s *Service) Board(ctx context.Context) ([]board.Item, error) { return board.Read(ctx, s.rec) }
+
+// List is Jobs, with the conflicts that each ready job would have. A list of all jobs has none, since it may be long.
+func (s *Service) List(ctx context.Context, r ListRequest) (jobs []job.Job, more bool, err error) {
+	if jobs, more, err = s.Jobs(r); err != nil || r.All {
+		return jobs, more, err
+	}
+	each := make([]*job.Job, len(jobs))
+	for i := range jobs {
+		each[i] = &jobs[i]
+	}
+	board.Forecast(ctx, s.rec, each)
+	return jobs, more, nil
+}
 
 // LatestLanded lists the last jobs to have been dispatched of those that have landed, newest first.
 func (s *Service) LatestLanded(limit int) ([]job.Job, error) { return s.rec.DB.LatestLanded(limit) }

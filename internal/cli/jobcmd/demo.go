@@ -57,7 +57,7 @@ func (a app) demoCommand() *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, s.Close()) }()
-			items, err := s.Board()
+			items, err := s.Board(cmd.Context())
 			if err != nil {
 				return err
 			}

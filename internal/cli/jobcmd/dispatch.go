@@ -68,6 +68,7 @@ func (o *DispatchFlags) Add(cmd *cobra.Command) {
 	f.StringVar(&o.Role, "role", "", "with no agent named, prefer those that have this `ROLE` in the roles setting (default builder)")
 	f.BoolVar(&o.ForceAgent, "force-agent", false, "never move the job to another agent")
 	f.BoolVar(&o.PR, "pr", false, "once it has completed, push its branch and open a pull request through gh")
+	f.BoolVar(&o.Land, "land", false, "land it by itself, once it is verified and has no concern")
 	f.IntVar(&o.fix, "fix", 0, "send a failed verify, a scope failure or a rejection back to the agent, up to `N` times (default: fix_attempts)")
 	f.Var(reviewFlag{&o.DispatchRequest}, "review", "have another agent, or this `AGENT`, approve or reject the work; false for none (default: the review setting)")
 	f.Lookup("review").NoOptDefVal = "true"

@@ -45,7 +45,7 @@ func (a app) jobsCommand() *cobra.Command {
 				return tui.Watch(cmd.Context(), a.App, s.Project(), filter)
 			}
 			if !a.JSON && filter == (service.ListRequest{}) {
-				items, err := s.Board()
+				items, err := s.Board(cmd.Context())
 				queue, queueErr := s.Queue()
 				if err := cmp.Or(err, queueErr); err != nil {
 					return err
@@ -57,7 +57,7 @@ func (a app) jobsCommand() *cobra.Command {
 			if !filter.All {
 				filter.Limit = board.Latest
 			}
-			jobs, _, err := s.Jobs(filter)
+			jobs, _, err := s.List(cmd.Context(), filter)
 			if err != nil {
 				return err
 			}
@@ -68,7 +68,7 @@ func (a app) jobsCommand() *cobra.Command {
 	f.StringVar((*string)(&filter.Status), "status", "", "only jobs with this `STATUS`")
 	f.StringVar(&filter.Agent, "agent", "", "only this `AGENT`'s jobs")
 	f.BoolVar(&filter.All, "all", false, "every job, not only the latest 50 that have not landed or been taken over from")
-	f.BoolVar(&watch, "watch", false, "a live view, with keys for log, diff, cancel and land")
+	f.BoolVar(&watch, "watch", false, "a live view, with the keys of jobs review")
 	cmd.MarkFlagsMutuallyExclusive("watch", "all")
 	cmd.AddCommand(&cobra.Command{
 		Use:     "show JOB",
@@ -77,7 +77,7 @@ func (a app) jobsCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE:    a.WithService(a.showJob),
 	}, a.diffCommand(), a.waitCommand(), a.cancelCommand(), a.replyCommand(), a.acceptCommand(), a.retryCommand(),
-		a.landCommand(), a.reconcileCommand(), a.prCommand(), a.cleanCommand())
+		a.reviewCommand(), a.landCommand(), a.undoCommand(), a.reconcileCommand(), a.prCommand(), a.cleanCommand())
 	return cmd
 }
 

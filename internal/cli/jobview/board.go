@@ -82,11 +82,7 @@ func (a View) RenderBoard(items []board.Item) {
 	}
 	header, rows := BoardTable(a.Out, items, time.Now())
 	a.Out.Printf("%s\n", header)
-	var ready []string // oldest first
 	for i, item := range items {
-		if item.Lane == job.LaneReady {
-			ready = slices.Insert(ready, 0, item.ID)
-		}
 		if heading := LaneHeading(a.Out, items, i); heading != "" {
 			a.Out.Printf("\n%s\n", heading)
 		}
@@ -100,8 +96,8 @@ func (a View) RenderBoard(items []board.Item) {
 	if begun := slices.DeleteFunc(slices.Clone(items), func(i board.Item) bool { return i.Status == job.Queued }); len(begun) >= board.Latest {
 		a.Out.Printf("\nOf what has ended, only the newest are shown; `synlynk jobs --all` lists every job.\n")
 	}
-	if len(ready) > 0 {
-		a.Hint("\nto land what is ready: synlynk jobs land " + strings.Join(ready, " "))
+	if items[0].Lane == job.LaneReady {
+		a.Hint("\nto look at each first: synlynk jobs review\nto land what is ready: synlynk jobs land --ready")
 	}
 }
 

@@ -44,7 +44,7 @@ func StatusStyle(s job.Status) term.Style {
 // StatusOf is a job's status, in its colour.
 func (a View) StatusOf(j job.Job) string {
 	if j.LandedAt != nil {
-		return a.Out.Paint(term.Green, j.StatusText()+", landed")
+		return a.Out.Paint(term.Green, j.StatusText()+", "+j.Label())
 	}
 	if j.Can(job.Accept) {
 		return a.Out.Paint(term.Yellow, j.StatusText()+", "+j.Label())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/cli/cmdutil"
@@ -29,21 +30,53 @@ func (a View) RenderQueuings(tasks []plan.Queuing, dryRun bool) {
 	a.Table([]string{"JOB", "AGENT", "STATE", "TASK"}, rows, "todo.md has no open task.")
 }
 
-// RenderLanding writes what became of one land.
-func (a View) RenderLanding(l land.Landing) {
+// RenderLanding says what became of one job or run.
+func (a View) RenderLanding(l land.Landing) { a.renderDecided(l, "landed", "did not land:") }
+
+// RenderUndoing says what became of an undo.
+func (a View) RenderUndoing(l land.Landing) {
+	if l.Landed && l.Detail != "" {
+		l.Detail = "Its work was no longer there."
+	}
+	a.renderDecided(l, "was undone", "was not undone:")
+}
+
+func (a View) renderDecided(l land.Landing, done, refused string) {
 	if l.Worker != "" {
 		l.ID += " from " + plain.Line(l.Worker)
 	}
 	if l.Landed {
-		a.Out.Printf("%s %s %s\n", l.ID, a.Out.Paint(term.Green, "landed"), LandedOn(l))
+		a.Out.Printf("%s\n", strings.TrimSpace(a.Out.Fit(l.ID+" "+a.Out.Paint(term.Green, done)+" "+LandedOn(l)+"  "+a.Out.Paint(term.Dim, plain.Line(l.Subject)))))
 		return
 	}
-	a.Err.Printf("%s %s %s\n", l.ID, a.Err.Paint(term.Red, "did not land:"), plain.Text(l.Detail))
-	if l.Verify != nil && !l.Verify.Passed() && l.Verify.Output != "" {
-		a.Err.Printf("  %s\n", a.Err.Paint(term.Dim, strings.ReplaceAll(LastLines(l.Verify.Output, 15), "\n", "\n  ")))
+	a.Err.Printf("%s %s %s\n", l.ID, a.Err.Paint(term.Red, refused), plain.Text(l.Detail))
+	if said := Complaint(l); said != "" {
+		a.Err.Printf("  %s\n", a.Err.Paint(term.Dim, strings.ReplaceAll(LastLines(said, 15), "\n", "\n  ")))
 	}
 	if l.Hint != "" {
 		a.Err.Printf("%s %s\n", a.Err.Paint(term.Dim, "hint:"), plain.Text(l.Hint))
+	}
+}
+
+// Complaint is what the command or the hook printed that got work refused, or empty.
+func Complaint(l land.Landing) string {
+	if l.Verify != nil && !l.Verify.Passed() {
+		return l.Verify.Output
+	}
+	return l.Output
+}
+
+// RenderLanded sums up a land of several, whose outcomes have been shown one by one.
+func (a View) RenderLanded(all service.Landed) {
+	refused := slices.DeleteFunc(slices.Clone(all.Landings), func(l land.Landing) bool { return l.Landed })
+	switch total := len(all.Landings); {
+	case total == 0:
+		a.Out.Printf("Nothing is ready to land.\n")
+	case total > 1:
+		a.Err.Printf("%d of %d landed.\n", total-len(refused), total)
+		if slices.ContainsFunc(refused, func(l land.Landing) bool { return l.ForAnAgent }) {
+			a.Hint("to have their agents put the rest right: synlynk jobs land --ready --reconcile")
+		}
 	}
 }
 

@@ -3,13 +3,16 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/synlynk/synlynk/internal/cli/jobview"
 	"github.com/synlynk/synlynk/internal/cli/term"
 	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/project/price"
 	"github.com/synlynk/synlynk/internal/service"
 	"github.com/synlynk/synlynk/internal/service/board"
 	"github.com/synlynk/synlynk/internal/sys/plain"
@@ -23,6 +26,11 @@ func (s *state) frame(screen *term.Screen, height int, now time.Time) []string {
 	var body []string
 	if s.reading.verb != "" {
 		title, body, position = s.pagerBody(screen, room)
+	} else if s.stepping {
+		title = screen.Paint(term.Bold, "synlynk jobs review")
+		if len(s.busy) > 0 {
+			body = []string{screen.Paint(term.Dim, "Waiting for "+plain.List(slices.Sorted(maps.Keys(s.busy)))+"…")}
+		}
 	} else {
 		title = s.summary(screen)
 		body, position = s.listBody(screen, room, now)
@@ -74,7 +82,7 @@ func (s *state) listBody(screen *term.Screen, room int, now time.Time) (body []s
 	}
 	items := slices.Clone(s.items)
 	for i, item := range items {
-		items[i].State = cmp.Or(map[viewVerb]string{landItem: "landing…", cancelItem: "cancelling…"}[s.busy[item.ID]], item.State)
+		items[i].State = cmp.Or(map[viewVerb]string{landItem: "landing…", cancelItem: "cancelling…", discardItem: "discarding…"}[s.busy[item.ID]], item.State)
 	}
 	header, table := jobview.BoardTable(screen, items, now)
 	var rows []string
@@ -89,7 +97,7 @@ func (s *state) listBody(screen *term.Screen, room int, now time.Time) (body []s
 		} else {
 			rows = append(rows, "  "+table[i])
 		}
-		if note := plain.Line(item.Note); note != "" && (item.Lane == job.LaneActive || item.Lane == job.LaneDecide) {
+		if note := plain.Line(item.Note); note != "" && item.Lane != job.LaneDone {
 			rows = append(rows, screen.Paint(term.Dim, "    "+note))
 		}
 		if i == s.at {
@@ -112,7 +120,14 @@ func (s *state) pagerBody(screen *term.Screen, room int) (title string, body []s
 	if j := s.reading.item.Job; s.reading.verb == showLog && j.RunID != "" {
 		title += screen.Paint(term.Dim, fmt.Sprintf("(%s, %s)  ", j.Agent, j.ID))
 	}
-	title += plain.Line(item.Task)
+	if s.reading.verb == showReview {
+		title += screen.Paint(term.Dim, facts(item))
+	} else {
+		title += plain.Line(item.Task)
+	}
+	if s.stepping {
+		title = fmt.Sprintf("%d/%d ", len(s.passed)+1, len(s.passed)+1+len(s.ahead())) + title
+	}
 
 	s.pager.Width, s.pager.Height = screen.Width, room
 	rows, first, last := s.pager.Visible()
@@ -143,35 +158,79 @@ func (s *state) panel(screen *term.Screen, height int) (panel []string) {
 	}
 	item, ok := s.selected()
 	size := 0
-	if ok && s.reading.verb == "" && height >= 16 {
-		size = 4 // fixed, so that the list holds still as the selection moves
+	if ok && s.reading.verb == "" && !s.stepping && height >= 16 {
+		size = min(height/4+1, 8) // fixed, so that the list holds still as the selection moves
 	}
-	if len(s.notice) > 0 {
+	switch {
+	case s.typing.verb != "":
+		label := map[viewVerb]string{replyItem: "Reply to ", setMessage: "Subject of "}[s.typing.verb] + s.typing.item.ID + ": "
+		panel = fold(styledLines(term.Normal, label+s.typing.text+"▏")...)
+		panel = panel[max(len(panel)-height/2, 0):]
+	case len(s.notice) > 0:
 		panel = fold(s.notice...)
 		panel = panel[max(len(panel)-height/2, 0):]
-	} else if size > 0 {
-		task, note := fold(Line{Text: plain.Line(item.Task)}), fold(Line{Style: term.Dim, Text: plain.Line(item.Note)})
-		panel = slices.Concat(task[:min(len(task), max(size-len(note), 1))], note)
+	case size > 0:
+		for _, part := range details(item) {
+			rows := fold(part)
+			panel = append(panel, rows[:min(len(rows), 2)]...)
+		}
 		panel = panel[:min(len(panel), size)]
 	}
 	return append(panel, make([]string, max(size-len(panel), 0))...)
 }
 
+// facts is an item's agent, size and cost, in a few words.
+func facts(item board.Item) string {
+	parts := []string{item.Agent}
+	if item.Status.Final() {
+		parts = append(parts, plain.Count(item.Files, "file"))
+	}
+	if item.CostUSD > 0 {
+		parts = append(parts, price.Label(item.CostUSD, item.CostSource))
+	}
+	return strings.Join(parts, " · ")
+}
+
+// details is what the pane under the list says of an item, the most telling first.
+func details(item board.Item) []Line {
+	work := item.Work
+	lines := []Line{{Text: plain.Line(item.Task)}, {term.Yellow, plain.Line(item.Brief)}}
+	if work.Result != "" {
+		lines = append(lines, Line{term.Dim, "It says: " + plain.Line(work.Result)})
+	}
+	lines = append(lines, Line{term.Dim, strings.TrimSuffix(facts(item)+": "+plain.Line(plain.List(work.FilesChanged)), ": ")})
+	if work.Verify != nil && work.Verify.Passed() {
+		lines = append(lines, Line{term.Green, "Passed: " + plain.Line(work.Verify.Command)})
+	}
+	return slices.DeleteFunc(lines, func(l Line) bool { return l.Text == "" })
+}
+
+// legend is the question, or else the keys that do something now. Those that matter least come last, and go if there is no room.
 func (s *state) legend(screen *term.Screen) string {
-	item := s.asking.item
-	if question := map[viewVerb]string{
-		quitView:   "A land is under way. Stop it and quit?",
-		cancelItem: "Cancel " + item.ID + "? Its work is kept.",
-		landItem:   "Land " + item.ID + " on " + plain.Cut(plain.Line(cmp.Or(item.Work.Base, "its base")), 40) + "?",
-	}[s.asking.verb]; question != "" {
+	if question := s.question(); question != "" {
 		return screen.Paint(term.Yellow, question) + screen.Paint(term.Bold, " y/n")
 	}
-	keys := []string{"↑↓ select", "l log", "d diff", "c cancel", "L land", "q quit"}
+	var keys []string
+	item, ok := s.subject()
+	for _, a := range actions() {
+		if ok && whyNot(a.verb, item) == "" {
+			keys = append(keys, string(a.key)+" "+a.label)
+		}
+	}
 	switch {
-	case s.reading.verb != "":
-		keys = []string{"↑↓ scroll", "g/G start/end", "l log", "d diff", "c cancel", "L land", "q back"}
-	case len(s.items) == 0:
+	case s.typing.verb != "":
+		keys = []string{"enter " + map[viewVerb]string{replyItem: "send", setMessage: "keep"}[s.typing.verb], "esc leave", "ctrl-u clear"}
+	case !ok:
 		keys = []string{"q quit"}
+	case s.stepping && s.reading.verb == showReview:
+		keys = append(keys, "s skip", "q quit", "][ file", "p back", "l log", "↑↓ scroll")
+	case s.reading.verb != "":
+		keys = append(keys, "q back", "l log", "d diff", "][ file", "↑↓ scroll")
+	default:
+		keys = append(keys, "q quit", "v review", "l log", "d diff", "↑↓ select")
+	}
+	for len(keys) > 1 && utf8.RuneCountInString(strings.Join(keys, "  ")) > screen.Width {
+		keys = keys[:len(keys)-1]
 	}
 	for i, entry := range keys {
 		key, does, _ := strings.Cut(entry, " ")

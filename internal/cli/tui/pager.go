@@ -70,6 +70,19 @@ func (p *Pager) window() (top, last place) {
 	return p.move(p.top, 0), last
 }
 
+// heading is the next one from a place, in a direction, or else that place.
+func (p *Pager) heading(from place, step int) place {
+	for line := from.line + step; line >= p.Dropped && line < p.end(); line += step {
+		if p.Lines[line-p.Dropped].Style == headingStyle {
+			return place{line: line}
+		}
+	}
+	return from
+}
+
+// headingStyle marks the lines that begin a section or a file.
+const headingStyle = term.Bold
+
 // Press scrolls as a key asks. Reaching the end starts to follow it.
 func (p *Pager) Press(key Key) {
 	top, last := p.window()
@@ -86,6 +99,8 @@ func (p *Pager) Press(key Key) {
 		top = place{line: p.Dropped}
 	case End, "G":
 		top = last
+	case "]", "[":
+		top = p.heading(top, map[Key]int{"]": 1, "[": -1}[key])
 	default:
 		return
 	}
@@ -153,6 +168,12 @@ func (s *Scrollback) Add(style term.Style, text string) {
 		s.midLine = text == ""
 		text = strings.TrimPrefix(text, "\n")
 	}
+}
+
+// Heading begins a section.
+func (s *Scrollback) Heading(title string) {
+	s.Add(term.Normal, "\n")
+	s.Add(headingStyle, title+"\n")
 }
 
 // Changed returns what it holds, if that has changed since the last call.

@@ -17,18 +17,28 @@ const (
 	quitView   viewVerb = "quit"
 	showLog    viewVerb = "log"
 	showDiff   viewVerb = "diff"
+	showReview viewVerb = "review"
 	showList   viewVerb = "list"
-	cancelItem viewVerb = "cancel"
-	landItem   viewVerb = "land"
+	// editMessage fetches the message for a person to edit, and setMessage keeps theirs.
+	editMessage   viewVerb = "edit"
+	setMessage    viewVerb = "message"
+	cancelItem    viewVerb = "cancel"
+	landItem      viewVerb = "land"
+	replyItem     viewVerb = "reply"
+	acceptItem    viewVerb = "accept"
+	retryItem     viewVerb = "retry"
+	reconcileItem viewVerb = "reconcile"
+	discardItem   viewVerb = "discard"
 )
 
 // viewOrder is work for the view's loop. The zero one is none.
 type viewOrder struct {
 	verb viewVerb
 	item board.Item
+	text string // a reply or a message
 }
 
-// state is all that `jobs --watch` shows. It does no IO: keys and news change it, and it answers with orders.
+// state is all that a view shows. It does no IO: keys and news change it, and it answers with orders.
 type state struct {
 	filter service.ListRequest
 	items  []board.Item
@@ -36,13 +46,22 @@ type state struct {
 	at     int // the selected item
 	scroll int // the list's first row on the screen
 
-	// reading is the log or diff that is open, and asking what a y would do.
-	reading, asking viewOrder
-	pager           Pager
-	// busy holds the items that are being landed or cancelled.
+	// reading is the log, diff or review that is open, asking what a y would do, and typing what Enter would.
+	reading, asking, typing viewOrder
+	// body is the rest of a message whose subject is being typed.
+	body  string
+	pager Pager
+	// busy holds the items to which something is being done.
 	busy map[string]viewVerb
 	// notice stays until it has been on the screen and a key is pressed.
 	notice []Line
+
+	// stepping marks `jobs review`. passed holds the items that it has been through, in order, and history what was done to them.
+	stepping bool
+	passed   []string
+	history  []Line
+	// next is a second order, for the loop to take after the one that it was given.
+	next viewOrder
 }
 
 func (s *state) selected() (board.Item, bool) {
@@ -73,6 +92,9 @@ func (s *state) update(items []board.Item) viewOrder {
 		s.at = i
 	}
 	s.move(0)
+	if s.stepping && (s.reading.verb == "" || s.find(s.reading.item.ID) < 0) && s.typing.verb == "" && s.asking.verb == "" {
+		return s.step()
+	}
 	open := s.reading.item
 	if s.reading.verb == showLog && s.pager.Follow {
 		if i := s.find(open.ID); i >= 0 && (s.items[i].Job.ID != open.Job.ID || s.items[i].Job.Agent != open.Job.Agent) {
@@ -85,7 +107,7 @@ func (s *state) update(items []board.Item) viewOrder {
 func (s *state) move(by int) { s.at = max(min(s.at+by, len(s.items)-1), 0) }
 
 func (s *state) open(verb viewVerb, item board.Item) viewOrder {
-	s.reading, s.pager = viewOrder{verb, item}, Pager{Follow: verb == showLog}
+	s.reading, s.pager = viewOrder{verb: verb, item: item}, Pager{Follow: verb == showLog}
 	return s.reading
 }
 
@@ -94,10 +116,16 @@ func (s *state) say(text string) viewOrder {
 	return viewOrder{}
 }
 
-// ended takes the outcome of a land or a cancel.
-func (s *state) ended(id string, outcome []Line) {
-	delete(s.busy, id)
-	s.notice = append(s.notice, outcome...)
+// ended takes the outcome of an order.
+func (s *state) ended(o viewOrder, outcome []Line) viewOrder {
+	delete(s.busy, o.item.ID)
+	if s.notice = append(s.notice, outcome...); s.stepping && o.verb != setMessage {
+		s.history = append(s.history, outcome...)
+	}
+	if s.reading.verb == showReview && s.reading.item.ID == o.item.ID { // it has changed
+		return s.open(showReview, s.reading.item)
+	}
+	return viewOrder{}
 }
 
 func (s *state) press(key Key) viewOrder {
@@ -105,12 +133,20 @@ func (s *state) press(key Key) viewOrder {
 	switch {
 	case key == Interrupt:
 		return viewOrder{verb: quitView}
+	case s.typing.verb != "":
+		return s.typeKey(key)
 	case s.asking.verb != "":
 		return s.answer(key == "y" || key == "Y")
 	case key == "q" || key == Escape:
 		return s.back()
-	case key == "l", key == "d", key == "c", key == "L", key == Enter && s.reading.verb == "":
-		return s.act(key)
+	case s.stepping && (key == "s" || key == "n" || key == "right"):
+		return s.step()
+	case s.stepping && (key == "p" || key == "left"):
+		return s.stepBack()
+	case key == "l", key == "d", key == "v", key == Enter && s.reading.verb == "":
+		return s.show(key)
+	case verbOf(key) != "":
+		return s.act(verbOf(key))
 	case s.reading.verb != "":
 		s.pager.Press(key)
 	default:
@@ -126,21 +162,32 @@ func (s *state) press(key Key) viewOrder {
 // answer settles the question about the item that it named, wherever the selection has gone since.
 func (s *state) answer(yes bool) viewOrder {
 	order := s.asking
-	s.asking = viewOrder{}
-	if !yes {
+	if s.asking = (viewOrder{}); !yes {
 		return viewOrder{}
 	}
-	if order.verb != quitView {
-		if s.busy == nil {
-			s.busy = map[string]viewVerb{}
-		}
-		s.busy[order.item.ID] = order.verb
+	return s.give(order)
+}
+
+// give marks an order's item as busy. A review goes on to the next item, unless this one is still to be decided about.
+func (s *state) give(order viewOrder) viewOrder {
+	if order.verb == quitView {
+		return order
+	}
+	if s.busy == nil {
+		s.busy = map[string]viewVerb{}
+	}
+	if s.busy[order.item.ID] = order.verb; s.stepping && order.verb != acceptItem && order.verb != setMessage {
+		s.passed, s.reading = append(s.passed, order.item.ID), viewOrder{}
+		s.next = s.step()
 	}
 	return order
 }
 
 func (s *state) back() viewOrder {
-	if s.reading.verb != "" {
+	if s.stepping && s.reading.verb != "" && s.reading.verb != showReview {
+		return s.open(showReview, s.reading.item)
+	}
+	if s.reading.verb != "" && !s.stepping {
 		return s.closePager()
 	}
 	if slices.Contains(slices.Collect(maps.Values(s.busy)), landItem) {
@@ -157,7 +204,9 @@ func (s *state) closePager() viewOrder {
 
 // subject is the item that a key acts on: the one being read, as it stands now, or else the selected one.
 func (s *state) subject() (board.Item, bool) {
-	if s.reading.verb == "" {
+	if s.reading.verb == "" && s.stepping {
+		return board.Item{}, false
+	} else if s.reading.verb == "" {
 		return s.selected()
 	}
 	if i := s.find(s.reading.item.ID); i >= 0 {
@@ -166,28 +215,20 @@ func (s *state) subject() (board.Item, bool) {
 	return s.reading.item, true
 }
 
-func (s *state) act(key Key) viewOrder {
+// show opens what a key asks to read of the item.
+func (s *state) show(key Key) viewOrder {
 	item, ok := s.subject()
 	switch {
 	case !ok:
+		return viewOrder{}
+	case key == "v" || key == Enter && item.Status.Final():
+		return s.open(showReview, item)
 	case key == "d" && item.Work.ID == "":
 		return s.say(item.ID + " has built nothing yet.")
 	case key == "d":
 		return s.open(showDiff, item)
-	case key != "c" && key != "L" && item.Job.ID == "":
+	case item.Job.ID == "":
 		return s.say(item.ID + " has begun no job yet.")
-	case key != "c" && key != "L":
-		return s.open(showLog, item)
-	case s.busy[item.ID] != "":
-		return s.say("A " + string(s.busy[item.ID]) + " of " + item.ID + " is under way.")
-	case key == "c" && !item.Active():
-		return s.say(item.ID + " has ended, so there is nothing to cancel.")
-	case key == "c":
-		s.asking = viewOrder{cancelItem, item}
-	case !item.Status.Final():
-		return s.say(item.ID + " has not ended, so it cannot land yet.")
-	default:
-		s.asking = viewOrder{landItem, item}
 	}
-	return viewOrder{}
+	return s.open(showLog, item)
 }

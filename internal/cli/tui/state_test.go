@@ -41,18 +41,19 @@ func typeKeys(s *state, keys string) string {
 
 func TestLiveKeys(t *testing.T) {
 	for keys, want := range map[string]string{
-		"q": "quit", "l ctrl-c": "log done, quit", "L ctrl-c": "quit",
-		"enter esc esc": "log done, list, quit",
+		"q": "quit", "l ctrl+c": "log done, quit", "L ctrl+c": "quit",
+		"enter esc esc": "review done, list, quit",
 		"up j d":        "diff busy",
 		"l j d":         "log done, diff done", // j scrolls
 		"L y":           "land done",
 		"L n y":         "", "L enter": "", "L q": "",
-		"L y L y":    "land done",
-		"L y q n":    "land done",
-		"L y q y":    "land done, quit",
-		"c y":        "", // it has ended
-		"j L y":      "", // it has not
-		"j c y q":    "cancel busy, quit",
+		"L y L y":     "land done",
+		"L y q n":     "land done",
+		"L y q y":     "land done, quit",
+		"c y":         "", // it has ended
+		"j L y":       "", // it has not
+		"j c y q":     "cancel busy, quit",
+		"r h i enter": "reply done", "r L y esc": "", "r enter": "", "a y": "", "R y": "", "D y": "discard done", "D n": "", "e": "edit done", "j D y": "",
 		"G down l d": "", // a run with no job
 	} {
 		s := liveOf(liveItem("done", job.Completed), liveItem("busy", job.Running), board.Item{ID: "run", Status: job.Running})
@@ -132,6 +133,22 @@ func TestLiveCancelsALostRunWhoseStageStillRuns(t *testing.T) {
 		s := liveOf(board.Item{ID: "run", Status: job.Failed, Job: job.Job{ID: "stage", State: job.State{Verdict: job.Verdict{Status: stage}}}})
 		if got := typeKeys(s, "c y"); got != want {
 			t.Errorf("with a %s stage it orders %q, want %q", stage, got, want)
+		}
+	}
+}
+
+func TestAReviewStepsThroughWhatAwaits(t *testing.T) {
+	for keys, want := range map[string]string{
+		"s s":       "review failed, quit",
+		"s p":       "review failed, review ready",
+		"l q q":     "log ready, review ready, quit",
+		"s L y R y": "review failed, retry failed",
+		"L y s":     "land ready, list", // it waits for the land
+	} {
+		s := &state{stepping: true}
+		first := s.update([]board.Item{liveItem("ready", job.Completed), liveItem("busy", job.Running), liveItem("failed", job.Failed)})
+		if got := typeKeys(s, keys); got != want || first.item.ID != "ready" {
+			t.Errorf("%q orders %q, want %q", keys, got, want)
 		}
 	}
 }

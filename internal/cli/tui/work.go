@@ -1,11 +1,14 @@
 package tui
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/cli/jobview"
 	"github.com/synlynk/synlynk/internal/cli/term"
+	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/job/land"
 	"github.com/synlynk/synlynk/internal/service"
 	"github.com/synlynk/synlynk/internal/service/board"
@@ -13,52 +16,64 @@ import (
 	"github.com/synlynk/synlynk/internal/sys/problem"
 )
 
-// diffBytes is how much of the start of a diff the live view shows.
-const diffBytes = 1 << 20
-
-// readLog follows a job's log to its verdict.
-func readLog(ctx context.Context, s *service.Service, item board.Item, to *Scrollback) error {
-	j := item.Job
-	log := jobview.Log{Write: to.Add}
-	err := s.Events(ctx, j, true, log.Add)
-	log.EndLine()
-	if err == nil {
-		j, err = s.Job(j.ID)
+// carryOut does what an order asks of its item, and says how that went.
+func carryOut(ctx context.Context, s *service.Service, o viewOrder) ([]Line, error) {
+	id := o.item.ID
+	started := func(j job.Job, err error) ([]Line, error) {
+		return saidUnless(err, id+" goes back to "+j.Agent+", as "+j.ID)
 	}
-	if err == nil {
-		log.Line(jobview.StatusStyle(j.Status), strings.TrimSpace(j.ID+" "+j.StatusText()+" "+plain.Line(j.Detail())))
+	switch o.verb {
+	case landItem:
+		return landOne(ctx, s, id)
+	case cancelItem:
+		return cancelOne(ctx, s, id)
+	case replyItem:
+		return started(s.Reply(ctx, id, service.ReplyRequest{Text: o.text}))
+	case acceptItem:
+		_, err := s.Accept(ctx, []string{id})
+		return saidUnless(err, id+" is accepted")
+	case setMessage:
+		_, err := s.SetMessage(id, service.MessageRequest{Message: o.text})
+		return saidUnless(err, id+" has its message")
+	case reconcileItem:
+		return started(s.Reconcile(ctx, id, service.Forcing{}))
+	case retryItem:
+		if job.IsRun(id) {
+			_, err := s.ResumeRun(ctx, id, service.ResumeRequest{})
+			return saidUnless(err, id+" goes on")
+		}
+		return started(s.Retry(ctx, id, service.RetryRequest{}))
 	}
-	return err
+	return discardOne(ctx, s, o.item)
 }
 
-func readDiff(ctx context.Context, s *service.Service, item board.Item, to *Scrollback) error {
-	patch, err := s.Patch(ctx, item.Work, false, diffBytes)
+func saidUnless(err error, text string) ([]Line, error) {
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for line := range strings.Lines(patch.Diff) {
-		to.Add(jobview.DiffStyle(line), plain.Text(strings.TrimSuffix(line, "\n"))+"\n")
+	return styledLines(term.Green, text), nil
+}
+
+func discardOne(ctx context.Context, s *service.Service, item board.Item) (outcome []Line, err error) {
+	done, err := s.Clean(ctx, []string{cmp.Or(item.Work.ID, item.Job.ID)}, 0, true)
+	for _, c := range done.Cleaned {
+		if !c.BranchRemoved {
+			return styledLines(term.Red, item.ID+" was not discarded: "+c.Detail), err
+		}
+		outcome = append(outcome, styledLines(term.Yellow, strings.TrimSuffix(item.ID+" is discarded: "+c.Detail, ": "))...)
 	}
-	if patch.Truncated {
-		to.Add(term.Yellow, "The diff goes on; `synlynk jobs diff "+item.Work.ID+"` has all of it.\n")
-	} else if patch.Diff == "" {
-		to.Add(term.Dim, "No changes.\n")
-	}
-	return nil
+	return outcome, err
 }
 
 func landOne(ctx context.Context, s *service.Service, id string) (outcome []Line, err error) {
-	_, err = s.Land(ctx, []string{id}, land.Options{}, func(l land.Landing) {
+	_, err = s.Land(ctx, service.LandRequest{Jobs: []string{id}}, land.Observer{Decided: func(l land.Landing) {
 		if l.Landed {
 			outcome = styledLines(term.Green, l.ID+" landed "+jobview.LandedOn(l))
 			return
 		}
 		outcome = styledLines(term.Red, l.ID+" did not land: "+l.Detail)
-		if l.Verify != nil && !l.Verify.Passed() {
-			outcome = append(outcome, styledLines(term.Dim, jobview.LastLines(l.Verify.Output, 4))...)
-		}
-		outcome = append(outcome, hintLines(l.Hint)...)
-	})
+		outcome = slices.Concat(outcome, styledLines(term.Dim, jobview.LastLines(jobview.Complaint(l), 4)), hintLines(l.Hint))
+	}})
 	return outcome, err
 }
 

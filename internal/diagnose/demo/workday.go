@@ -54,7 +54,7 @@ func (d *Demo) deliver(ctx context.Context, rec records.Jobs) error {
 	if err != nil {
 		return err
 	}
-	landings, err := land.Land(ctx, rec, []string{j.ID}, land.Options{}, func(land.Landing) {})
+	landings, err := land.Land(ctx, rec, []string{j.ID}, land.Options{}, land.Observer{})
 	if err != nil {
 		return err
 	}

@@ -139,7 +139,7 @@ func (c Client) recordOrder(ctx context.Context, st OrderStatus) error {
 		}
 	}
 	if s.Options.PR && len(rows) > 0 && rows[len(rows)-1].Status == job.Completed {
-		if _, err := land.OpenPR(ctx, c.Jobs, rows[len(rows)-1].ID, false); err != nil {
+		if _, err := land.OpenPR(ctx, c.Jobs, rows[len(rows)-1].ID, false, false); err != nil {
 			c.Jobs.Warn(err.Error() + "; " + problem.Of(err).Hint)
 		}
 	}

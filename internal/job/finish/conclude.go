@@ -72,7 +72,7 @@ func Settle(rec records.Jobs, j *job.Job, e verdict.Evidence, interrupted bool) 
 	} else if v.AwaitsVerify {
 		j.Saved = &e.Work
 	}
-	j.Outcome = e.Outcome
+	j.Outcome, j.Subject = e.Outcome, secret.Text(summary.Subject(), summary.Secrets)
 	if j.Status == job.Completed && !j.Options.ReadOnly && len(j.FilesChanged)+len(j.LeftUncommitted) == 0 {
 		j.Concerns = j.Concerns.With(job.Concern{Code: job.ConcernNoChange, Message: "It changed nothing, so its answer is all there is."})
 	}

@@ -1,6 +1,7 @@
-// Package land merges finished work into its base, or proposes it as a pull request.
+// Package land puts finished work on its base, takes it off again, or proposes it as a pull request.
 //
-// A merge is made and verified in a worktree of its own, and the base moves only as the last step.
+// Jobs are stacked on the base in a worktree of their own, committed as the user would commit, and verified
+// together. A stack that fails is bisected. The base moves last, and only to a commit that has passed.
 package land
 
 import (
@@ -9,26 +10,29 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/job/joblog"
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/job/worktree"
 	"github.com/synlynk/synlynk/internal/project"
-	"github.com/synlynk/synlynk/internal/project/store"
 	"github.com/synlynk/synlynk/internal/sys/flock"
-	"github.com/synlynk/synlynk/internal/sys/git"
 	"github.com/synlynk/synlynk/internal/sys/plain"
 	"github.com/synlynk/synlynk/internal/sys/problem"
 )
 
 // Options change how work is landed.
 type Options struct {
-	Into   string  `json:"into,omitempty" jsonschema:"a branch in place of the job's base"`
-	Verify *string `json:"verify,omitempty" jsonschema:"a command in place of the job's or the setting; empty for none"`
-	Force  bool    `json:"force,omitempty" jsonschema:"also land work that did not complete, has concerns, or whose base was rewritten; verify must still pass"`
+	Into     string       `json:"into,omitempty" jsonschema:"a branch in place of the job's base"`
+	Verify   *string      `json:"verify,omitempty" jsonschema:"a command in place of the job's or the setting; empty for none"`
+	Force    bool         `json:"force,omitempty" jsonschema:"also land work that did not complete, has concerns, or whose base was rewritten; verify must still pass"`
+	Strategy job.Strategy `json:"strategy,omitempty" jsonschema:"squash, merge or rebase (default: the land.strategy setting)"`
+	Message  string       `json:"message,omitempty" jsonschema:"the message of one job's commit"`
 }
 
 // Landing is what became of one job or run.
@@ -37,58 +41,121 @@ type Landing struct {
 	JobID  string `json:"job_id"`
 	Landed bool   `json:"landed"`
 	Into   string `json:"into"`
-	// Commit is where the branch stood afterwards.
+	// Commit is the one with which its work is on the branch.
 	Commit    string     `json:"commit"`
 	Code      string     `json:"code"` // why not, for scripts
 	Detail    string     `json:"detail"`
 	Hint      string     `json:"hint"`
 	Conflicts []string   `json:"conflicts"`
 	Verify    *job.Check `json:"verify"`
-	// Worker is the fleet's, if one did the job. Scripts find it by JobID.
-	Worker string `json:"-"`
+	// Output is the end of what the hooks printed, if they refused it.
+	Output string `json:"hook_output,omitempty"`
+	// Worker is the fleet's, if one did the job, and Subject that of its commit. Scripts find both by the ids.
+	Worker  string `json:"-"`
+	Subject string `json:"-"`
+	// ForAnAgent marks a refusal for something that its agent can put right.
+	ForAnAgent bool `json:"-"`
 }
 
-// maxLandTries bounds how often a land starts again because someone moved the branch meanwhile.
-const maxLandTries = 3
+// Observer hears of a land as it goes. Either may be nil.
+type Observer struct {
+	Decided  func(Landing)
+	Progress func(text string)
+}
 
-// Land merges each job or run into its base, in order, and reports each as it
-// is decided. One that is refused changes nothing and does not stop the next.
-func Land(ctx context.Context, rec records.Jobs, ids []string, o Options, report func(Landing)) ([]Landing, error) {
-	if err := rec.Project.NeedRepo(); err != nil {
+// entry is one job or run in the queue.
+type entry struct {
+	Landing
+	job   job.Job
+	work  string    // the commit to land
+	along []job.Job // the jobs that it was built on, and that land with it
+	// reverts is set for an undo. work is then a commit that takes that land back.
+	reverts *job.Landed
+	refusal *job.LandRefusal // set if the work does not go with its base
+	decided bool
+}
+
+// Land lands jobs and runs in order, but each after those that it follows. One that is refused changes nothing and does not stop the rest.
+func Land(ctx context.Context, rec records.Jobs, ids []string, o Options, observer Observer) ([]Landing, error) {
+	if err := cmp.Or(problem.OneOf("strategy", cmp.Or(o.Strategy, job.Squash), job.Strategies()...), CheckMessage(o.Message)); err != nil {
 		return nil, err
 	}
-	if _, guarded := rec.GuardedCaller(); guarded {
-		return nil, problem.Refusal("in_job", "a guarded job cannot land work").Fix("to take a job's work into this one, run `git merge` on its branch")
+	if o.Message != "" && len(ids) > 1 {
+		return nil, problem.Invalid("message", "is for one job, and there are %d", len(ids)).Fix("land that one by itself")
 	}
 	for _, id := range ids { // a mistyped id lands nothing
 		if _, _, err := rec.Named(id); err != nil {
 			return nil, err
 		}
 	}
-	d, err := rec.Project.Docs()
-	if err == nil {
-		err = rec.Project.Trusted(d.Settings.Grant)
-	}
+	q, err := openQueue(ctx, rec, o, observer)
 	if err != nil {
 		return nil, err
 	}
-	landings := []Landing{}
-	for _, id := range ids {
-		l := lander{rec: rec, docs: d, asked: o, Landing: Landing{ID: id, Conflicts: []string{}}}
-		err := l.land(ctx)
-		if ctx.Err() != nil && !l.Landed {
-			return landings, problem.Refusal("interrupted", "interrupted before %s landed; its base is as it was", l.ID).Fix("run the command again")
+	defer q.close()
+	return q.landAll(ctx, ids)
+}
+
+func (q *queue) landAll(ctx context.Context, ids []string) ([]Landing, error) {
+	entries, refusals, warnings := make([]*entry, len(ids)), make([]error, len(ids)), make([][]string, len(ids))
+	inParallel(len(ids), func(i int) {
+		rec := q.rec
+		rec.Warn = func(text string) { warnings[i] = append(warnings[i], text) }
+		entries[i] = &entry{Landing: Landing{ID: ids[i], Conflicts: []string{}}}
+		refusals[i] = entries[i].admit(ctx, rec, q.asked)
+		if unasked := slices.IndexFunc(entries[i].along, func(j job.Job) bool { return !j.Options.Land }); q.unattended && unasked >= 0 {
+			refusals[i] = fmt.Errorf("it holds the work of %s, which was not dispatched with --land", entries[i].along[unasked].ID)
 		}
-		if err != nil {
-			l.Code, l.Detail = "failed", err.Error()
+	})
+	var waiting []*entry
+	for i, e := range entries {
+		for _, text := range warnings[i] {
+			q.rec.Warn(text)
 		}
-		if known, ok := errors.AsType[*problem.Error](err); ok {
-			l.Code, l.Hint = known.Code, known.Hint
+		if first := slices.IndexFunc(waiting, func(other *entry) bool { return other.JobID == e.JobID }); first >= 0 { // it was named twice
+			entries[i] = waiting[first]
+		} else if (refusals[i] != nil || e.Landed) && ctx.Err() == nil {
+			q.decide(e, refusals[i])
+		} else {
+			waiting = append(waiting, e)
 		}
-		landings = append(landings, l.Landing)
-		report(l.Landing)
 	}
-	return landings, nil
+	q.drain(ctx, inDependencyOrder(waiting))
+	landings := []Landing{}
+	var err error
+	for _, e := range entries {
+		if e.decided {
+			landings = append(landings, e.Landing)
+		} else if err == nil {
+			err = problem.Refusal("interrupted", "interrupted before %s landed; its base is as it was", e.ID).Fix("run the command again")
+		}
+	}
+	return landings, err
+}
+
+// inParallel calls do with each number below n. It is for steps that mostly wait for git.
+func inParallel(n int, do func(i int)) {
+	var all errgroup.Group
+	all.SetLimit(2 * runtime.NumCPU())
+	for i := range n {
+		all.Go(func() error { do(i); return nil })
+	}
+	_ = all.Wait() // none fails
+}
+
+// inDependencyOrder moves each entry's forerunners ahead of it, and keeps the order otherwise.
+func inDependencyOrder(entries []*entry) (ordered []*entry) {
+	for _, e := range entries {
+		for _, earlier := range e.along { // which has those that they follow too, earliest first
+			if i := slices.IndexFunc(entries, func(other *entry) bool { return other.JobID == earlier.ID }); i >= 0 && !slices.Contains(ordered, entries[i]) {
+				ordered = append(ordered, entries[i])
+			}
+		}
+		if !slices.Contains(ordered, e) {
+			ordered = append(ordered, e)
+		}
+	}
+	return ordered
 }
 
 func landLock(p project.Project) string { return filepath.Join(p.Local(), job.LandLock) }
@@ -103,118 +170,86 @@ func takeTurn(ctx context.Context, rec records.Jobs) (flock.Lock, error) {
 		if !said {
 			rec.Warn("another land is under way; this one waits its turn")
 		}
-		if err := flock.AwaitReleaseContext(ctx, landLock(rec.Project)); err != nil {
-			return lock, err
+		if flock.AwaitReleaseContext(ctx, landLock(rec.Project)) != nil && ctx.Err() != nil {
+			return lock, problem.Refusal("interrupted", "interrupted before anything landed").Fix("run the command again")
 		}
 	}
 }
 
-func (l *lander) land(ctx context.Context) error {
-	lock, err := takeTurn(ctx, l.rec)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	defer l.end()
-	j, err := Deliverable(ctx, l.rec, l.ID, l.asked.Force)
-	l.JobID, l.Worker = j.ID, j.Worker
-	if job.IsRun(l.ID) {
-		l.ID = cmp.Or(j.RunID, l.ID)
+// admit finds an entry's work, and refuses what is not ready. For work that has landed before, it sets Landed.
+func (e *entry) admit(ctx context.Context, rec records.Jobs, asked Options) error {
+	j, err := Deliverable(ctx, rec, e.ID, asked.Force)
+	e.JobID, e.Worker = j.ID, j.Worker
+	if job.IsRun(e.ID) {
+		e.ID = cmp.Or(j.RunID, e.ID)
 	} else {
-		l.ID = cmp.Or(j.ID, l.ID)
+		e.ID = cmp.Or(j.ID, e.ID)
 	}
-	l.warnUnsaved(ctx, j)
+	into := strings.TrimPrefix(cmp.Or(asked.Into, j.Base), "refs/heads/")
+	e.warnUnsaved(ctx, rec, j, into)
 	if err != nil {
 		return err
 	}
-	l.job, l.Into = j, strings.TrimPrefix(cmp.Or(l.asked.Into, j.Base), "refs/heads/")
-	if j.LandedAt != nil && l.asked.Into == "" {
-		return l.landedBefore(ctx)
+	e.job, e.Into = j, into
+	if last := j.LastLand(); last.Undone != "" && last.Into == into {
+		return problem.Refusal("undone", "it has landed on %s, and been undone", into).Fix("to have it back, run `git revert %.12s`", last.Undone)
 	}
-	if err := worktree.RefuseBaseConcerns(l.rec, j, l.Into); err != nil && !l.asked.Force {
+	if j.LandedAt != nil && asked.Into == "" {
+		return e.landedBefore(ctx, rec)
+	}
+	if err := worktree.RefuseBaseConcerns(rec, j, e.Into); err != nil && !asked.Force {
 		return err
 	}
-	if l.work, err = worktree.WorkCommit(ctx, l.rec.Project, j); err != nil {
+	if e.work, err = worktree.WorkCommit(ctx, rec.Project, j); err != nil {
 		return err
 	}
-	if l.work != j.Tip {
-		l.rec.Warn(j.Branch + " has moved since the verdict, and lands as it is now")
+	if e.work != j.Tip {
+		rec.Warn(j.Branch + " has moved since the verdict, and lands as it is now")
 	}
-	if l.along, err = l.rec.Followed(j); err != nil {
-		return err
-	}
-	l.along = slices.DeleteFunc(l.along, func(earlier job.Job) bool {
-		held, _ := l.rec.Project.Repo.Contains(ctx, l.work, earlier.Tip) // in doubt it stays to be landed
+	e.along, err = rec.Followed(j)
+	e.along = slices.DeleteFunc(e.along, func(earlier job.Job) bool {
+		held, _ := rec.Project.Repo.Contains(ctx, e.work, earlier.Tip) // in doubt it stays to be landed
 		return !held
 	})
-	for range maxLandTries {
-		if err = l.try(ctx); !errors.Is(err, git.ErrMoved) {
-			break
-		}
-	}
-	if errors.Is(err, git.ErrMoved) {
-		return problem.Refusal("base_moved", "%s moved each of %d times that the merge was verified", l.Into, maxLandTries).Fix("land again when it is quiet")
-	}
-	if err != nil {
-		return err
-	}
-	l.Landed, ctx = true, context.WithoutCancel(ctx)
-	for _, landed := range append(l.along, j) { // its own row comes last, so that this is repeated if it is cut short
-		if err := l.markLanded(ctx, landed); err != nil {
-			l.rec.Warn(fmt.Sprintf("%s has landed, but %v; land it again to put that right", j.ID, err))
-			break
-		}
-	}
-	return nil
+	return err
 }
 
 // warnUnsaved names edits that were made in a job's worktree after its verdict, since only commits land.
-func (l *lander) warnUnsaved(ctx context.Context, j job.Job) {
-	tree := worktree.Of(l.rec.Project, j)
+func (e *entry) warnUnsaved(ctx context.Context, rec records.Jobs, j job.Job, into string) {
+	tree := worktree.Of(rec.Project, j)
 	if j.Worktree == "" || !j.Status.Final() || j.Options.ReadOnly || !tree.Exists() {
 		return
 	}
 	paths, _ := tree.Unsaved(ctx, joblog.HarnessOf(j).Droppings) // a worktree that cannot be read does not stop its branch from landing
 	if paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(j.LeftUncommitted, path) }); len(paths) > 0 {
-		l.rec.Warn(fmt.Sprintf("uncommitted edits to %s do not land; to add them, commit them in %s and run `synlynk jobs land %s --into %s`",
-			plain.List(paths), tree.Path, l.ID, strings.TrimPrefix(cmp.Or(l.asked.Into, j.Base), "refs/heads/")))
+		rec.Warn(fmt.Sprintf("uncommitted edits to %s do not land; to add them, commit them in %s and run `synlynk jobs land %s --into %s`",
+			plain.List(paths), tree.Path, e.ID, into))
 	}
 }
 
 // landedBefore answers for a job that has landed. It may have landed elsewhere, been taken out again, or grown since.
-func (l *lander) landedBefore(ctx context.Context) error {
-	onto, err := l.rec.Project.Repo.Tip(ctx, l.Into)
-	if work, gone := worktree.WorkCommit(ctx, l.rec.Project, l.job); err == nil && onto != "" && gone == nil {
+func (e *entry) landedBefore(ctx context.Context, rec records.Jobs) error {
+	onto, err := rec.Project.Repo.Tip(ctx, e.Into)
+	if work, gone := worktree.WorkCommit(ctx, rec.Project, e.job); err == nil && onto != "" && gone == nil {
 		var held bool
-		if held, err = l.rec.Project.Repo.Contains(ctx, onto, work); err == nil && !held {
-			return problem.Refusal("landed", "it has landed before, but %s does not have its last commit now", l.Into).
-				Fix("to merge it again, run `synlynk jobs land %s --into %s`", l.ID, l.Into)
+		if held, err = worktree.InBase(ctx, rec, onto, work); err == nil && !held {
+			return problem.Refusal("landed", "it has landed before, but %s does not have its last commit now", e.Into).
+				Fix("to merge it again, run `synlynk jobs land %s --into %s`", e.ID, e.Into)
 		}
 	}
-	l.Landed, l.Detail = err == nil, "It has landed before."
+	e.Landed, e.Commit, e.Detail = err == nil, e.job.LastLand().Commit, "It has landed before."
 	return err
 }
 
-// markLanded records that a job's work is in its base.
-func (l *lander) markLanded(ctx context.Context, j job.Job) error {
-	line, err := l.rec.DB.Ancestry(j)
-	if err != nil {
-		return err
+// decide reports what has become of an entry. err is nil if it has landed.
+func (q *queue) decide(e *entry, err error) {
+	if e.decided, e.Code, e.Hint = true, "", ""; err != nil {
+		e.Code, e.Detail = "failed", err.Error()
 	}
-	l.rec.ClearAlerts(line...)
-	if err := l.tickUncommitted(ctx, j); err != nil {
-		return fmt.Errorf("its task could not be ticked: %w", err)
+	if known, ok := errors.AsType[*problem.Error](err); ok {
+		e.Code, e.Hint = known.Code, known.Hint
 	}
-	// A follow-up to a run's build is in no run, and lands that run's work all the same.
-	at, build := job.Now(), slices.IndexFunc(line, func(j job.Job) bool { return j.RunID != "" && !j.Options.ReadOnly })
-	return l.rec.DB.Atomically(func(tx *store.Store) error {
-		_, err := tx.UpdateJob(j.ID, func(j *job.Job) {
-			j.Enter(job.Done)
-			j.LandedAt, j.LandRefusal = &at, nil
-		})
-		if err == nil && build >= 0 {
-			_, err = tx.UpdateRun(line[build].RunID, func(r *job.Run) { r.LandedAt, r.Result = &at, line[build].ID })
-		}
-		return errors.Join(err, tx.PutEvent(store.JobEvent(j, store.EventLand, at, l.rec.Project.User())))
-	})
+	if q.observer.Decided != nil {
+		q.observer.Decided(e.Landing)
+	}
 }

@@ -23,8 +23,8 @@ const (
 	maxPRText = 24_000
 )
 
-// OpenPR pushes the branch of a job or run and opens a pull request for it. If it has one, it only pushes.
-func OpenPR(ctx context.Context, rec records.Jobs, id string, force bool) (job.Job, error) {
+// OpenPR pushes the work of a job or run, committed as the user would, and opens a pull request for it. If it has one, it only pushes.
+func OpenPR(ctx context.Context, rec records.Jobs, id string, force, unattended bool) (job.Job, error) {
 	if err := rec.Project.NeedRepo(); err != nil {
 		return job.Job{}, err
 	}
@@ -37,14 +37,21 @@ func OpenPR(ctx context.Context, rec records.Jobs, id string, force bool) (job.J
 	if err := cmp.Or(err, workErr); err != nil {
 		return j, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, prLimit)
-	defer cancel()
-	if err := rec.Project.Repo.Push(ctx, target.Remote, work, j.Branch); err != nil {
-		return j, problem.Refusal("push_failed", "%s", secret.Text(err.Error(), rec.Project.Env)).Fix("check that you can push to %s, then run `synlynk jobs pr %s`", target.Remote, j.ID)
-	}
 	line, err := rec.DB.Ancestry(j)
 	if err != nil {
 		return j, err
+	}
+	commit, err := proposal(ctx, rec, line, work, target.Remote, unattended)
+	if err == nil { // before the push, since the next one must build on this even if that is cut short
+		_, err = rec.DB.UpdateJob(j.ID, func(j *job.Job) { j.Pushed = job.Pushed{Work: work, Commit: commit} })
+	}
+	if err != nil {
+		return j, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, prLimit)
+	defer cancel()
+	if err := rec.Project.Repo.Push(ctx, target.Remote, commit, j.Branch); err != nil {
+		return j, problem.Refusal("push_failed", "%s", secret.Text(err.Error(), rec.Project.Env)).Fix("check that you can push to %s, then run `synlynk jobs pr %s`", target.Remote, j.ID)
 	}
 	url := ""
 	for _, earlier := range line {

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/job/finish"
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/project"
+	"github.com/synlynk/synlynk/internal/project/store"
 	"github.com/synlynk/synlynk/internal/sys/flock"
 	"github.com/synlynk/synlynk/internal/sys/git"
 	"github.com/synlynk/synlynk/internal/sys/proc"
@@ -31,35 +33,52 @@ func endLanding(p project.Project, leader proc.ID) {
 	proc.Family{Leader: leader, Mark: envLanding + "=" + p.Local()}.End(finish.TermGrace)
 }
 
-// begin shows the job as landing, once it has left the mark by which a land that is killed gets cleared up.
-func (l *lander) begin(ctx context.Context) error {
-	if l.begun {
-		return nil
-	}
-	if err := clearUp(ctx, l.rec); err != nil {
+// mark leaves the mark by which a land that is killed gets cleared up, once it has cleared up after any earlier one.
+func (q *queue) mark(ctx context.Context) error {
+	if err := clearUp(ctx, q.rec); err != nil {
 		return err
 	}
-	if err := os.WriteFile(landingMark(l.rec.Project), nil, 0o600); err != nil {
-		return err
-	}
-	l.begun = true
-	_, err := l.rec.DB.UpdateJob(l.job.ID, func(j *job.Job) { j.Enter(job.Landing) })
-	return err
+	q.marked = true
+	return os.WriteFile(landingMark(q.rec.Project), nil, 0o600)
 }
 
-// end takes the job out of the phase Landing, with the refusal if there was one.
-func (l *lander) end() {
-	if !l.begun {
+// begin shows some entries' jobs as landing.
+func (q *queue) begin(ctx context.Context, entries []*entry) error {
+	if err := q.mark(ctx); err != nil {
+		return err
+	}
+	q.begun = slices.Clone(entries)
+	return q.update(func(_ *entry, j *job.Job) { j.Enter(job.Landing) })
+}
+
+func (q *queue) update(change func(*entry, *job.Job)) error {
+	return q.rec.DB.Atomically(func(tx *store.Store) error {
+		for _, e := range q.begun {
+			if _, err := tx.UpdateJob(e.JobID, func(j *job.Job) { change(e, j) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// close clears up, takes the jobs out of the phase Landing, each with its refusal if it has one, and ends the turn.
+func (q *queue) close() {
+	defer q.lock.Release()
+	if !q.marked {
 		return
 	}
-	_, err := l.rec.DB.UpdateJob(l.job.ID, func(j *job.Job) {
-		j.Enter(job.Done)
-		j.LandRefusal = cmp.Or(l.refusal, j.LandRefusal)
+	uncleared := clearAttempt(context.Background(), q.rec.Project) // first, which makes room on a full disk
+	q.removeTemps()
+	err := q.update(func(e *entry, j *job.Job) {
+		if j.Enter(job.Done); e.refusal != nil {
+			j.LandRefusal, j.LandHeld = e.refusal, ""
+		}
 	})
-	if err == nil && l.uncleared == nil {
-		err = os.Remove(landingMark(l.rec.Project))
+	if err = cmp.Or(uncleared, err); err == nil { // else it is left to the next command
+		err = os.Remove(landingMark(q.rec.Project))
 	}
-	l.rec.WarnIf(err)
+	q.rec.WarnIf(err)
 }
 
 // clearAttempt ends a land's processes, makes whole a checkout that it was moving, and removes its worktree, which holds nobody's work.

@@ -3,6 +3,8 @@ package land
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/job/records"
@@ -51,9 +53,33 @@ func movedOn(ctx context.Context, p project.Project, j job.Job) bool {
 	return tip != "" && tip != j.Tip
 }
 
-// refuse notes that the work does not go with its base, for `jobs` to show and an agent to put right.
-func (l *lander) refuse(code, format string, args ...any) error {
-	err := problem.Refusal(code, format, args...).Fix("send it back to an agent: `%s`", job.Reconcile.Command(l.job.ID))
-	l.refusal = &job.LandRefusal{Into: l.Into, Detail: err.Error(), Conflicts: l.Conflicts, Verify: l.Verify}
-	return err
+// The codes of the refusals that a stack's commands give.
+const (
+	codeVerify = "verify"
+	codeSetup  = "setup"
+)
+
+// misfit is the refusal of work that does not go with its base, which an agent can put right.
+type misfit struct {
+	code string
+	job.LandRefusal
+}
+
+func (m *misfit) Error() string { return m.Detail }
+
+// refuse decides against an entry. A misfit is kept, for `jobs` to show and `reconcile` to pass on.
+func (q *queue) refuse(e *entry, why error) {
+	if m, ok := errors.AsType[*misfit](why); ok {
+		refusal := problem.Refusal(m.code, "%s", m.Detail).Fix("send it back to an agent: `%s`", job.Reconcile.Command(e.JobID))
+		m.Into, m.Conflicts = e.Into, append([]string{}, m.Conflicts...)
+		if e.Conflicts, e.Verify, why = m.Conflicts, m.Verify, refusal; e.reverts != nil {
+			refusal.Hint = fmt.Sprintf("undo the jobs that build on it first, or run `git revert %.12s` and resolve that yourself", e.reverts.Commit)
+		} else {
+			e.refusal, e.ForAnAgent = &m.LandRefusal, true
+		}
+		if m.Hook != "" {
+			e.Output = m.Hook
+		}
+	}
+	q.decide(e, why)
 }

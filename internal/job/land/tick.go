@@ -71,75 +71,82 @@ func ticked(file, text, key, taskSHA256 string) string {
 	return text
 }
 
-// withTasks lists the jobs that are landing and that came from todo.md.
-func (l *lander) withTasks() []job.Job {
-	return slices.DeleteFunc(append(slices.Clone(l.along), l.job), func(j job.Job) bool { return j.Options.Todo == "" })
-}
-
-func (l *lander) docsIn(checkout git.Repo) project.Docs {
-	d := l.docs
+func (q *queue) docsIn(checkout git.Repo) project.Docs {
+	d := q.docs
 	d.Root, d.Repo = checkout.Top, &checkout
 	return d
 }
 
-// tickCommitted ticks the tasks that the merge has, in its worktree, and lists the files to commit.
-func (l *lander) tickCommitted(ctx context.Context, tree git.Worktree, onto, merged string) (files []string, err error) {
-	d := l.docsIn(tree.Checkout())
-	for _, j := range l.withTasks() {
-		ticks, err := ticks(l.rec, d, j)
+// tickCommitted ticks the tasks of some jobs in the workshop, and lists the files to commit.
+// A file that the user has staged is left out, and only ticked afterwards, so that a tick does not get the land refused.
+func (q *queue) tickCommitted(ctx context.Context, e *entry, jobs []job.Job) (files []string, err error) {
+	if e.reverts != nil || !slices.ContainsFunc(jobs, func(j job.Job) bool { return j.Options.Todo != "" }) {
+		return nil, nil
+	}
+	d := q.docsIn(q.shop.tree.Checkout())
+	checkout, found, _ := q.rec.Project.Repo.CheckoutOf(ctx, e.Into) // whatever is wrong there refuses the land
+	for _, j := range jobs {
+		ticks, err := ticks(q.rec, d, j)
 		if err != nil {
 			return nil, err
 		}
 		for _, t := range ticks {
+			if found {
+				if state, _ := checkout.StateOf(ctx, t.file); state == git.Staged { // likewise
+					continue
+				}
+			}
+			before, _ := d.Read(t.file) // the update reports one that cannot be read
 			if err := d.Update(t.file, t.edit); err != nil {
 				return nil, err
 			}
+			after, _ := d.Read(t.file) // likewise
 			if state, err := d.Repo.StateOf(ctx, t.file); err != nil {
 				return nil, err
-			} else if state == git.Edited && !slices.Contains(files, t.file) {
+			} else if state != git.Untracked && after.Text != before.Text && !slices.Contains(files, t.file) {
 				files = append(files, t.file)
 			}
 		}
 	}
-	l.carry = nil
-	if len(files) == 0 {
-		return nil, nil
-	}
-	return l.aroundEdits(ctx, files, onto, merged)
+	return files, nil
 }
 
-// aroundEdits keeps a tick from getting a land refused where the user is editing that file. An edited file
-// keeps its edits and is ticked afterwards. One that is staged is only ticked afterwards, and is dropped from files.
-func (l *lander) aroundEdits(ctx context.Context, files []string, onto, merged string) (_ []string, err error) {
-	checkout, found, _ := l.rec.Project.Repo.CheckoutOf(ctx, l.Into) // whatever is wrong there refuses the land
-	if !found {
-		return files, nil
+// carried lists the files that a stack's first n layers only tick, and that the user is editing. Each keeps its edits, and is ticked afterwards.
+func (q *queue) carried(ctx context.Context, s *stack, n int) (files []string, err error) {
+	var ticked, changed []string
+	for _, l := range s.layers[:n] {
+		ticked, changed = append(ticked, l.ticked...), append(changed, l.changed...)
 	}
-	changed, err := l.rec.Project.Repo.ChangedFiles(ctx, onto, merged)
-	files = slices.DeleteFunc(files, func(file string) bool {
-		state, stateErr := checkout.StateOf(ctx, file)
-		err = errors.Join(err, stateErr)
-		if state == git.Edited && !slices.Contains(changed, file) {
-			l.carry = append(l.carry, file)
+	if len(ticked) == 0 {
+		return nil, nil
+	}
+	checkout, found, _ := q.rec.Project.Repo.CheckoutOf(ctx, s.layers[0].Into) // whatever is wrong there refuses the land
+	slices.Sort(ticked)
+	for _, file := range slices.Compact(ticked) {
+		if !found || slices.Contains(changed, file) {
+			continue
 		}
-		return state == git.Staged
-	})
+		state, stateErr := checkout.StateOf(ctx, file)
+		if err = errors.Join(err, stateErr); state == git.Edited {
+			files = append(files, file)
+		}
+	}
 	return files, err
 }
 
 // tickUncommitted ticks a job's task in the files of the checkout that differ from what
 // is committed. It leaves the others alone, so a checkout that was clean stays so.
-func (l *lander) tickUncommitted(ctx context.Context, j job.Job) error {
+func (q *queue) tickUncommitted(ctx context.Context, into string, j job.Job) error {
 	if j.Options.Todo == "" {
 		return nil
 	}
-	checkouts := []git.Repo{*l.rec.Project.Repo}
-	if other, found, _ := l.rec.Project.Repo.CheckoutOf(ctx, l.Into); found && other.Top != l.rec.Project.Root { // it was found for the land a moment ago
+	checkouts := []git.Repo{*q.rec.Project.Repo}
+	if other, found, _ := q.rec.Project.Repo.CheckoutOf(ctx, into); found && other.Top != q.rec.Project.Root { // it was found for the land a moment ago
 		checkouts = append(checkouts, other)
 	}
 	for _, checkout := range checkouts {
-		d := l.docsIn(checkout)
-		ticks, err := ticks(l.rec, d, j)
+		d := q.docsIn(checkout)
+		ticks, err := ticks(q.rec, d, j)
 		if err != nil {
 			return err
 		}

@@ -199,13 +199,5 @@ func warnOf(rec records.Jobs, uncommitted []string) {
 func uncommitted(ctx context.Context, p project.Project, d project.Docs) []string {
 	repo := p.Checkout()
 	paths, untracked, _ := repo.Uncommitted(ctx) // it only feeds a warning
-	return slices.DeleteFunc(paths, func(path string) bool {
-		return setup.Own(d, path, func() string {
-			if untracked[path] {
-				return ""
-			}
-			text, _ := repo.Unpack(ctx, "HEAD", path) // it only feeds a warning
-			return text
-		})
-	})
+	return slices.DeleteFunc(paths, func(path string) bool { return setup.OwnIn(ctx, d, repo, path, untracked[path]) })
 }

@@ -62,6 +62,9 @@ func NewDraft(ctx context.Context, rec records.Jobs, r Request, agents []string)
 	if r.Fix != nil && *r.Fix > 0 || r.Review != nil && *r.Review != "" {
 		return Draft{}, problem.Input("usage", "--fix and --review are not for a fleet").Fix("leave them out, or use `synlynk-fleet run`, which has rounds and a review")
 	}
+	if r.Land {
+		return Draft{}, problem.Input("usage", "--land is not for a fleet").Fix("leave it out, and run `synlynk jobs land --ready` once the jobs are home")
+	}
 	p := &Plan{docs: d}
 	if err := p.readTask(rec, &r); err != nil {
 		return Draft{}, err

@@ -119,7 +119,7 @@ func Reconcile(ctx context.Context, rec records.Jobs, j job.Job) (Request, error
 	// Merging a rewritten base in does not take out what it dropped, so a land must still ask.
 	r.parent.Origin = ""
 	if r.parent.Base == j.Base {
-		r.parent.Origin = worktree.DroppedFromBase(ctx, rec.Project, j, work, r.merges)
+		r.parent.Origin = worktree.DroppedFromBase(ctx, rec, j, work, r.merges)
 	}
 	r.Resume, r.continues = "", true
 	return r, nil
@@ -236,7 +236,7 @@ func catchUp(ctx context.Context, rec records.Jobs, p *Plan, parent job.Job, sha
 	case p.startAt == j.BaseSHA && parent.Origin == "" && !shares: // there is no work to keep
 		j.BaseSHA, j.Merges, p.startAt = tip, "", tip
 	default:
-		j.BaseSHA, j.Merges, j.Origin = tip, tip, worktree.DroppedFromBase(ctx, rec.Project, parent, p.startAt, tip)
+		j.BaseSHA, j.Merges, j.Origin = tip, tip, worktree.DroppedFromBase(ctx, rec, parent, p.startAt, tip)
 	}
 	return nil
 }

@@ -59,6 +59,28 @@ func (p *Plan) entitle(rec records.Jobs, r Request) error {
 	return checkPR(r, j.Agent, j.Terms.Entitled)
 }
 
+// checkLand refuses --land for a job that could not, or may not, land by itself.
+func (p *Plan) checkLand(rec records.Jobs, r Request) error {
+	j := &p.Job
+	_, guarded := rec.GuardedCaller()
+	switch {
+	case !r.Land:
+	case !j.Terms.Entitled.MayLand() && r.parent != nil: // its task has gone to an agent that may not
+		j.Options.Land = false
+	case !j.Terms.Entitled.MayLand():
+		return problem.Refusal(codeNotEntitled, "this job of %s is not entitled to land by itself", j.Agent).Fix(`leave out --land, or change the setting "entitlements"`)
+	case guarded:
+		return problem.Refusal("in_job", "a guarded job cannot land work").Fix("leave out --land")
+	case r.PR:
+		return problem.Input("usage", "a job either lands or opens a pull request").Fix("leave out --land or --pr")
+	case !j.Verifies:
+		return problem.Input("no_verify", "--land needs a verify command, since nobody looks at the work first").Fix("pass --verify CMD, or set verify")
+	case j.Base == j.BaseSHA:
+		return problem.Refusal("no_base", "--land needs a base branch, and this job starts from a bare commit").Fix("dispatch with --base BRANCH")
+	}
+	return nil
+}
+
 func checkPR(r Request, agent string, entitled job.Entitlements) error {
 	if r.PR && !entitled.MayOpenPR() {
 		return problem.Refusal(codeNotEntitled, "this job of %s is not entitled to open a pull request", agent).

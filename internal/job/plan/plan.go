@@ -48,8 +48,9 @@ type Plan struct {
 	request  harness.Request
 	docs     project.Docs
 	story    *notes.Card
-	preamble []string // what the prompt says before the task
-	exchange string   // and after it
+	preamble []string        // what the prompt says before the task
+	subjects func() []string // of the base's latest commits
+	exchange string          // and after it
 	// reply is a person's. With onlyReply, its session has the task already.
 	reply     string
 	onlyReply bool
@@ -105,6 +106,7 @@ func forAgent(ctx context.Context, rec records.Jobs, d project.Docs, r Request) 
 		func() error { return depend(ctx, rec, p, &r) },
 		func() error { return findAgent(rec, p, r) },
 		func() error { return place(ctx, rec, p, r) },
+		func() error { p.readSubjects(ctx, rec, r); return nil },
 		func() error { return checkDir(ctx, rec, p, r) },
 		func() error { return checkTrust(ctx, rec, p, r) },
 		func() error { return settleLimits(rec, p, r) },
@@ -117,6 +119,9 @@ func forAgent(ctx context.Context, rec records.Jobs, d project.Docs, r Request) 
 	p.assign(r.Assigned)
 	p.settleTerms(r)
 	if err := cmp.Or(p.checkOwner(rec, r), p.entitle(rec, r)); err != nil {
+		return nil, err
+	}
+	if err := p.checkLand(rec, r); err != nil {
 		return nil, err
 	}
 	p.chooseGuard(rec, r)

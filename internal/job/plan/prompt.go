@@ -2,8 +2,10 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/synlynk/synlynk/internal/agent/harness"
@@ -42,6 +44,9 @@ func compose(rec records.Jobs, p *Plan, r Request) (err error) {
 		p.preamble, p.onlyReply = findings(r, p.Job.Scopes()), true
 	default:
 		p.preamble = slices.Concat([]string{setting}, background(rec, p, r), p.conditions(r))
+		if !r.ReadOnly {
+			p.preamble = append(p.preamble, verdict.AskForSubject(p.subjects()))
+		}
 		if p.exchange, err = exchange(rec, p.Job, r.reply); err != nil {
 			return err
 		}
@@ -65,6 +70,17 @@ func (p *Plan) writePrompt(rec records.Jobs, host harness.Host) error {
 	p.request = HarnessRequest(rec, p.Job, p.agent, p.Prompt)
 	p.Via = b.Channel(p.request)
 	return b.Accepts(p.request, host)
+}
+
+// readSubjects begins to read those of the base's latest commits, beside the rest of the planning.
+// An agent with an invalid flag is about to be refused, which takes no process.
+func (p *Plan) readSubjects(ctx context.Context, rec records.Jobs, r Request) {
+	if p.subjects = func() []string { return nil }; r.ReadOnly || p.agent.CheckFlags(p.agent.Request()) != nil {
+		return
+	}
+	rev, read := cmp.Or(p.Job.BaseOrigin(), r.At, r.Base, "HEAD"), make(chan []string, 1)
+	go func() { read <- rec.Project.Repo.RecentSubjects(ctx, rev, 8) }()
+	p.subjects = sync.OnceValue(func() []string { return <-read })
 }
 
 // background is what the prompt says of the project. The story is left out where it is the task itself.
@@ -156,6 +172,8 @@ func reconciling(base string, refusal *job.LandRefusal) string {
 	trouble := plain.Line(base) + " has moved on since."
 	if refusal != nil && refusal.Verify != nil {
 		trouble = "It passed alone, but not on its merge with " + plain.Line(base) + ". " + refusal.Verify.Findings()
+	} else if refusal != nil && refusal.Hook != "" {
+		trouble = "The project's git hooks refused its commit, whose subject you may change. They printed:\n\n" + plain.Fenced(refusal.Hook, "text")
 	} else if refusal != nil {
 		trouble = "It could not land: " + refusal.Detail + "."
 	}

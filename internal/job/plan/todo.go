@@ -46,7 +46,7 @@ func hasJob(ctx context.Context, rec records.Jobs, latest job.Job, text string) 
 	case err != nil || !slices.ContainsFunc(line, func(j job.Job) bool { return j.TaskSHA256 == digest }): // it was edited, or its id was used again
 		return false, err
 	case latest.LandedAt != nil || latest.PRURL != "":
-		return true, nil
+		return latest.LastLand().Undone == "", nil
 	case latest.Cleaned && len(latest.FilesChanged) > 0: // it was discarded, unless someone merged it by hand
 		merged, _ := rec.Project.Repo.Merged(ctx, latest.Tip, latest.BaseSHA, latest.Base, job.BranchFolder+"*") // commits that have gone were not merged
 		return merged, nil

@@ -44,13 +44,26 @@ func (s *supervisor) conclude(ctx context.Context, summary *verdict.Summary) err
 	if j.Options.PR && j.Status == job.Completed && !j.Shelved {
 		s.propose(ctx)
 	}
+	if land.LandsByItself(s.job) {
+		s.land(ctx)
+	}
 	finish.Announce(s.rec, s.job)
 	return nil
 }
 
+// land lands the job, as was asked for at dispatch. Whatever comes of that, its verdict stands.
+func (s *supervisor) land(ctx context.Context) {
+	rec := s.asCaller()
+	rec.WarnIf(land.ByItself(ctx, rec, s.job.ID, land.Observer{Progress: func(text string) { s.log.Note("land: " + text) }}))
+	if j, err := s.rec.DB.Job(s.job.ID); err == nil { // else the notice tells of the verdict alone
+		s.job = j
+		s.log.Note("land: " + cmp.Or(j.LandHeld, j.Label()))
+	}
+}
+
 // propose opens the pull request that was asked for at dispatch. A failure leaves the verdict, and is added to its note.
 func (s *supervisor) propose(ctx context.Context) {
-	opened, err := land.OpenPR(ctx, s.rec, s.job.ID, false)
+	opened, err := land.OpenPR(ctx, s.rec, s.job.ID, false, true)
 	if err == nil {
 		s.log.Note("pull request: " + opened.PRURL)
 		s.job = opened

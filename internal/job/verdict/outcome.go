@@ -31,7 +31,8 @@ type lastWords struct {
 	message, earlier []byte
 	unread           bool // message has grown since it was searched for an outcome
 	outcome          job.Outcome
-	workedOn         bool // a tool was called after the outcome was stated
+	subject          string // the last that it proposed for its commit
+	workedOn         bool   // a tool was called after the outcome was stated
 }
 
 // begin starts a new message.
@@ -60,12 +61,14 @@ func (w *lastWords) add(text string) {
 // end takes the message's last outcome. The prompt gives its rule after the task, so what
 // stands before an echo of that rule is an echo of the task, and counts for nothing.
 func (w *lastWords) end() {
-	if w.unread && bytes.Contains(w.message, []byte("SYNLYNK_OUTCOME")) {
+	if w.unread && bytes.Contains(w.message, []byte("SYNLYNK_")) {
 		for line := range strings.Lines(string(w.message)) {
 			if stated := job.OutcomeIn(line); stated != "" {
 				w.outcome = stated
 			} else if strings.Contains(line, outcomeWords) {
-				w.outcome = ""
+				w.outcome, w.subject = "", ""
+			} else if strings.Contains(line, "SYNLYNK_COMMIT") {
+				w.subject = cmp.Or(job.SubjectIn(line), w.subject)
 			}
 		}
 	}
@@ -137,6 +140,21 @@ func (s *Summary) Outcome() job.Outcome {
 		return job.OutcomeUnstated
 	}
 	return s.words.outcome
+}
+
+// Subject is the one that the agent proposed for its commit, or empty. It is asked once a turn is over.
+func (s *Summary) Subject() string { return s.words.subject }
+
+// AskForSubject goes among a prompt's terms. recent are the subjects of the repository's latest commits.
+func AskForSubject(recent []string) string {
+	ask := "In your last message, put a line of its own: `" + job.CommitMarker + " ` followed by the subject of one commit that holds all the work on this branch."
+	if len(recent) == 0 {
+		return ask
+	}
+	for i, subject := range recent {
+		recent[i] = plain.Cut(plain.Line(subject), 100)
+	}
+	return ask + " Write it as this repository's latest are written:\n\n" + plain.Fenced(strings.Join(recent, "\n"), "text")
 }
 
 // cutShort says in a clause why the run ended before the agent had finished. It is empty if it did not.

@@ -31,6 +31,10 @@ type Builder struct {
 	Offline bool
 	Note    func(string)
 
+	// Between lists the files that differ in other commits that the setup is to serve. After SetUp, Serves says that it does.
+	Between []string
+	Serves  bool
+
 	built Built
 }
 
@@ -72,7 +76,7 @@ func (b *Builder) Build(ctx context.Context) (Built, error) {
 		start.Commit, copied, err = b.create(ctx)
 	}
 	if err == nil && b.built.Merges != "" { // last, so that its conflicts are not taken for setup's output
-		tip, conflicts, mergeErr := b.Tree.Merge(ctx, b.built.Merges, b.mergeMessage())
+		tip, conflicts, mergeErr := b.mergeBase(ctx, start.Commit, b.built.Merges)
 		start.Commit, b.built.Conflicts, err = cmp.Or(tip, start.Commit), append(b.built.Conflicts, conflicts...), mergeErr
 	}
 	if err == nil && b.Job.SharesWorktree() {
@@ -104,7 +108,7 @@ func (b *Builder) create(ctx context.Context) (commit string, copied []string, e
 		return "", nil, err
 	}
 	for _, earlier := range b.Joins {
-		tip, conflicts, err := b.Tree.Merge(ctx, earlier.Commit, "Merge "+earlier.ID+" for "+b.Job.ID)
+		tip, conflicts, err := b.join(ctx, commit, earlier)
 		if err != nil {
 			return "", nil, err
 		}
@@ -133,7 +137,28 @@ func (b *Builder) create(ctx context.Context) (commit string, copied []string, e
 	return commit, copied, b.Tree.Seal(ctx, copied, mayDiffer || b.Setup != "")
 }
 
-func (b *Builder) mergeMessage() string { return "Merge " + b.Job.Base + " into " + b.Job.Branch }
+// mergeBase merges a commit of the base into the worktree, which is at head.
+func (b *Builder) mergeBase(ctx context.Context, head, base string) (tip string, conflicts []string, err error) {
+	if base, err = Knowing(ctx, b.Records, base, head); err != nil {
+		return "", nil, err
+	}
+	return b.Tree.Merge(ctx, base, "Merge "+b.Job.Base+" into "+b.Job.Branch)
+}
+
+// join merges another job's work into a fresh worktree, which is at head.
+func (b *Builder) join(ctx context.Context, head string, earlier Join) (tip string, conflicts []string, err error) {
+	if held, err := InBase(ctx, b.Records, head, earlier.Commit); held || err != nil {
+		return head, nil, err
+	}
+	knowing, err := Knowing(ctx, b.Records, head, earlier.Commit)
+	if err == nil && knowing != head {
+		err = b.Tree.Reset(ctx, knowing)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	return b.Tree.Merge(ctx, earlier.Commit, "Merge "+earlier.ID+" for "+b.Job.ID)
+}
 
 // catchUp merges the base into a fresh worktree at commit, so that the setup sees what both bring. It leaves a merge that conflicts for later.
 func (b *Builder) catchUp(ctx context.Context, commit string) (string, error) {
@@ -159,7 +184,7 @@ func (b *Builder) mergeAt(ctx context.Context, at, other string) (string, error)
 	if err := b.Tree.Reset(ctx, at); err != nil {
 		return "", err
 	}
-	merged, conflicts, err := b.Tree.Merge(ctx, other, b.mergeMessage())
+	merged, conflicts, err := b.mergeBase(ctx, at, other)
 	if len(conflicts) > 0 {
 		err = b.Tree.Reset(ctx, at)
 	}

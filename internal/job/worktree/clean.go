@@ -117,7 +117,7 @@ func CleanBranch(ctx context.Context, rec records.Jobs, j job.Job, force bool, c
 	}
 	rec.ClearAlerts(siblings...)
 
-	if err := dropBranch(ctx, tree, j, force || onlyAnswered, c); err != nil || !c.BranchRemoved {
+	if err := dropBranch(ctx, rec, tree, siblings[len(siblings)-1], force || onlyAnswered, c); err != nil || !c.BranchRemoved {
 		return err
 	}
 	for _, s := range siblings {
@@ -150,13 +150,16 @@ func rescue(ctx context.Context, rec records.Jobs, tree git.Worktree, j job.Job)
 	return err
 }
 
-func dropBranch(ctx context.Context, tree git.Worktree, j job.Job, force bool, c *Cleaning) error {
+func dropBranch(ctx context.Context, rec records.Jobs, tree git.Worktree, j job.Job, force bool, c *Cleaning) error {
 	tip, err := tree.Repo.Tip(ctx, j.Branch)
 	if err != nil || tip == "" {
 		c.BranchRemoved = err == nil
 		return err
 	}
 	merged, err := tree.Repo.Merged(ctx, tip, j.BaseSHA, j.Base, "dispatch/*")
+	if !merged && err == nil {
+		merged, _ = InBase(ctx, rec, cmp.Or(j.LastLand().Into, j.Base), tip) // a base that has gone has nothing
+	}
 	switch {
 	case !merged && force:
 		c.Detail = fmt.Sprintf("its work was not merged; `git branch %s %.12s` brings it back for now", j.Branch, tip)

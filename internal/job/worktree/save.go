@@ -120,7 +120,7 @@ func discardUnused(ctx context.Context, rec records.Jobs, j job.Job) error {
 
 // CommitMessage is that of the commit in which a job's work is saved.
 func CommitMessage(rec records.Jobs, j job.Job) string {
-	return Title(rec, j) + "\n\nSynlynk-Job: " + j.ID + "\nSynlynk-Agent: " + j.Agent
+	return Title(rec, j) + "\n\n" + job.Trailer + ": " + j.ID + "\nSynlynk-Agent: " + j.Agent
 }
 
 // WorkCommit is the commit that holds a finished job's work: its branch's, which
@@ -160,12 +160,12 @@ func workGone(j job.Job) error {
 }
 
 // DroppedFromBase is the commit from which a job started, if its work still has that commit and its base no longer does.
-func DroppedFromBase(ctx context.Context, p project.Project, j job.Job, work, base string) string {
+func DroppedFromBase(ctx context.Context, rec records.Jobs, j job.Job, work, base string) string {
 	origin := j.BaseOrigin()
-	if kept, _ := p.Repo.Contains(ctx, base, origin); kept { // in doubt, ask
+	if kept, _ := InBase(ctx, rec, base, origin); kept { // in doubt, ask
 		return ""
 	}
-	if carried, err := p.Repo.Contains(ctx, work, origin); err == nil && !carried {
+	if carried, err := rec.Project.Repo.Contains(ctx, work, origin); err == nil && !carried {
 		return ""
 	}
 	return origin

@@ -29,23 +29,24 @@ func (b *Builder) SetUp(ctx context.Context, base, commit string) (copied []stri
 			return nil, err
 		}
 	}
-	if len(work) == 0 || b.Setup == "" {
+	if work = append(work, b.Between...); len(work) == 0 || b.Setup == "" {
+		b.Serves = true
 		if copied, err = b.addFiles(ctx, work); err == nil && b.Setup != "" {
 			err = b.Run(false)
 		}
 		return copied, err
 	}
 	copied, holds, err := b.setUpOnBase(ctx, base, commit, work)
-	if holds || err != nil {
+	if b.Serves = holds; holds || err != nil {
 		return copied, err
 	}
-	if err := b.Tree.Scour(ctx); err != nil {
+	if err := b.Tree.Scour(ctx, "HEAD"); err != nil {
 		return nil, err
 	}
 	if copied, err = b.addFiles(ctx, work); err == nil {
 		err = b.Run(true)
 	}
-	if err != nil && b.Offline && b.Tree.Scour(ctx) == nil {
+	if err != nil && b.Offline && b.Tree.Scour(ctx, "HEAD") == nil {
 		copied, _, err = b.setUpOnBase(ctx, base, commit, work)
 	}
 	return copied, err
@@ -70,21 +71,22 @@ func (b *Builder) setUpOnBase(ctx context.Context, base, commit string, work []s
 	}
 	kept, err := b.Tree.Switch(ctx, commit)
 	if err == nil {
-		b.fillSubmodules(ctx, work)
+		b.FillSubmodules(ctx, work)
 	}
 	return slices.DeleteFunc(copied, func(path string) bool { return slices.Contains(work, path) }), holds && kept && head == base, err
 }
 
 // addFiles adds the submodules and the copies, and lists those.
 func (b *Builder) addFiles(ctx context.Context, work []string) (copied []string, err error) {
-	b.fillSubmodules(ctx, work)
+	b.FillSubmodules(ctx, work)
 	if copied, err = b.copyFiles(); err != nil {
 		return nil, fmt.Errorf("worktree.copy: %w", err)
 	}
 	return copied, nil
 }
 
-func (b *Builder) fillSubmodules(ctx context.Context, work []string) {
+// FillSubmodules checks out the submodules, given the files that jobs have changed.
+func (b *Builder) FillSubmodules(ctx context.Context, work []string) {
 	if b.Job.Options.Sandbox && slices.Contains(work, ".gitmodules") {
 		b.Note("not checked out: the submodules, since a sandboxed job changed where they come from")
 	} else if err := b.Tree.FillSubmodules(ctx); err != nil { // the task may not need the one that is out of reach

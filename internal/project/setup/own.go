@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"context"
 	_ "embed"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/synlynk/synlynk/internal/project"
+	"github.com/synlynk/synlynk/internal/sys/git"
 	"github.com/synlynk/synlynk/internal/sys/safefile"
 )
 
@@ -95,6 +97,16 @@ func Own(d project.Docs, rel string, committed func() string) bool {
 		before, _ = mergeLedgerByUnion(d)(before) // it never fails
 	}
 	return err == nil && f.Info != nil && unmanaged(rel, f.Text) == unmanaged(rel, before)
+}
+
+// OwnIn is Own for a path of a checkout. untracked says that its HEAD lacks the path.
+func OwnIn(ctx context.Context, d project.Docs, checkout git.Repo, rel string, untracked bool) bool {
+	return Own(d, rel, func() (text string) {
+		if !untracked {
+			text, _ = checkout.Unpack(ctx, "HEAD", rel) // in doubt, all of it is the user's
+		}
+		return text
+	})
 }
 
 // unmanaged is a file's words outside synlynk's blocks.

@@ -27,7 +27,7 @@ func listJobs(c *call) (page jobPage, err error) {
 	if err := cmp.Or(windowErr, allErr); err != nil {
 		return page, err
 	}
-	jobs, more, err := c.jobs.Jobs(service.ListRequest{Status: job.Status(c.query("status")), Agent: c.query("agent"), All: all, Before: cursor, Limit: limit})
+	jobs, more, err := c.jobs.List(c.ctx(), service.ListRequest{Status: job.Status(c.query("status")), Agent: c.query("agent"), All: all, Before: cursor, Limit: limit})
 	if more {
 		page.NextCursor = strconv.FormatInt(jobs[limit-1].Seq, 10)
 	}
@@ -84,5 +84,17 @@ func resume(c *call, r service.ResumeRequest) (run.Report, error) {
 }
 
 func landJob(c *call, o land.Options) (service.Landed, error) {
-	return c.jobs.Land(c.ctx(), []string{c.id()}, o, func(land.Landing) {})
+	return landMany(c, service.LandRequest{Jobs: []string{c.id()}, Options: o})
+}
+
+func landMany(c *call, r service.LandRequest) (service.Landed, error) {
+	return c.jobs.Land(c.ctx(), r, land.Observer{})
+}
+
+func undo(c *call, o land.UndoOptions) (service.Landed, error) {
+	return c.jobs.Undo(c.ctx(), c.id(), o, land.Observer{})
+}
+
+func setMessage(c *call, r service.MessageRequest) (job.Job, error) {
+	return c.jobs.SetMessage(c.id(), r)
 }

@@ -52,6 +52,9 @@ type dispatchOutput struct {
 }
 
 func dispatch(ctx context.Context, c *call, r service.DispatchRequest) (dispatchOutput, error) {
+	if r.Land {
+		return dispatchOutput{}, problem.Refusal("guarded", "no tool lands work").Fix("ask the user to land it")
+	}
 	if r.NoGuard {
 		return dispatchOutput{}, problem.Refusal("guarded", "no tool lifts a job's guard").Fix("ask the user to dispatch it with --no-guard")
 	}
@@ -71,7 +74,7 @@ type jobsOutput struct {
 	remarks
 }
 
-func listJobs(_ context.Context, c *call, in jobsInput) (out jobsOutput, err error) {
+func listJobs(ctx context.Context, c *call, in jobsInput) (out jobsOutput, err error) {
 	filter := service.ListRequest{Status: in.Status, Agent: in.Agent, All: in.All, Limit: board.Latest}
 	if in.Before != "" {
 		last, err := c.jobs.Job(in.Before)
@@ -80,7 +83,7 @@ func listJobs(_ context.Context, c *call, in jobsInput) (out jobsOutput, err err
 		}
 		filter.Before = last.Seq
 	}
-	jobs, more, err := c.jobs.Jobs(filter)
+	jobs, more, err := c.jobs.List(ctx, filter)
 	if err != nil {
 		return out, err
 	}

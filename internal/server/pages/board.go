@@ -45,8 +45,8 @@ const recentLandings = 5
 const quietAfter = 2 * time.Minute
 
 // Board is the page of jobs by what they wait for.
-func (s Site) Board(context.Context) (Page, error) {
-	items, itemsErr := s.jobs.Board()
+func (s Site) Board(ctx context.Context) (Page, error) {
+	items, itemsErr := s.jobs.Board(ctx)
 	landed, landedErr := s.jobs.LatestLanded(recentLandings)
 	queue, queueErr := s.jobs.Queue()
 	if err := cmp.Or(itemsErr, landedErr, queueErr); err != nil {

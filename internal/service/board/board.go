@@ -3,6 +3,7 @@ package board
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,7 +78,7 @@ func newest(rec records.Jobs) ([]job.Job, error) {
 func LeftOut(queued int) int { return max(queued-Waiting, 0) }
 
 // Read makes the board of the latest jobs that have not landed or been taken over from, newest first in each lane.
-func Read(rec records.Jobs) ([]Item, error) {
+func Read(ctx context.Context, rec records.Jobs) ([]Item, error) {
 	jobs, jobsErr := newest(rec)
 	running, runsErr := rec.DB.RunningRuns()
 	if err := cmp.Or(jobsErr, runsErr); err != nil {
@@ -110,6 +111,7 @@ func Read(rec records.Jobs) ([]Item, error) {
 	slices.SortStableFunc(items, func(a, b Item) int {
 		return cmp.Or(slices.Index(Lanes(), a.Lane)-slices.Index(Lanes(), b.Lane), b.CreatedAt.Compare(a.CreatedAt))
 	})
+	forecast(ctx, rec, items)
 	return items, nil
 }
 
@@ -128,6 +130,8 @@ func OfJob(j job.Job) Item {
 		item.Note = item.Brief + "; run `" + job.Reconcile.Command(j.ID) + "`."
 	case j.PRURL != "" && j.LandedAt == nil:
 		item.Note, item.Brief = j.PRURL, j.PRURL
+	case j.Can(job.Land) && j.LandHeld != "":
+		item.Brief = item.Note
 	case j.Can(job.Accept):
 		if item.Brief = j.Concerns.String(); j.Concerns.OnlyAnAnswer() && j.Result != "" {
 			item.Brief = `It changed nothing, and says: "` + job.Quote(j.Result) + `"`

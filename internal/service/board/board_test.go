@@ -119,7 +119,7 @@ func idsOnBoard(t *testing.T, jobs ...job.Job) (ids []string) {
 		}
 		return err
 	})
-	items, err := Read(rec)
+	items, err := Read(t.Context(), rec)
 	if err := errors.Join(putErr, err, rec.Close()); err != nil {
 		t.Fatal(err)
 	}

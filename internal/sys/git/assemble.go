@@ -96,7 +96,7 @@ func (a assembly) gather(ctx context.Context, branch, snapshot string) (tip stri
 	}
 	fork := a.trail.fork(head)
 	if head != "" && !a.trail.visited(head) { // with no log to go by, all of it may be the agent's
-		if fork, err = a.Repo.mergeBase(ctx, tip, head); err != nil {
+		if fork, err = a.Repo.MergeBase(ctx, tip, head); err != nil {
 			return "", err
 		}
 	}
@@ -167,7 +167,7 @@ func (a assembly) take(ctx context.Context, tip, line, fork string) (_ string, e
 	} else if !own {
 		return a.combine(ctx, fork, tip, line, tip)
 	}
-	shared, err := a.Repo.mergeBase(ctx, tip, line)
+	shared, err := a.Repo.MergeBase(ctx, tip, line)
 	switch {
 	case err != nil || shared == line:
 		return tip, err
@@ -195,11 +195,11 @@ func (a assembly) withResetsRepaired(ctx context.Context, line string) (_ string
 
 func (a assembly) withResetRepaired(ctx context.Context, line string, reset move) (string, error) {
 	// A later checkout may have carried the files to an older commit.
-	onto, err := a.Repo.mergeBase(ctx, line, reset.to)
+	onto, err := a.Repo.MergeBase(ctx, line, reset.to)
 	if err != nil || onto == "" {
 		return line, err
 	}
-	had, err := a.Repo.mergeBase(ctx, reset.from, onto)
+	had, err := a.Repo.MergeBase(ctx, reset.from, onto)
 	if err != nil || had == "" || had == onto {
 		return line, err
 	}
@@ -228,11 +228,11 @@ func (a assembly) withBase(ctx context.Context, line string) (string, error) {
 	a.seal.Attempt.Rewrote = a.seal.Attempt.Rewrote || !kept
 	base := a.Merging
 	if base == "" {
-		if base, err = a.Repo.mergeBase(ctx, a.Start, a.Base); err != nil || base == "" {
+		if base, err = a.Repo.MergeBase(ctx, a.Start, a.Base); err != nil || base == "" {
 			return line, err
 		}
 	}
-	shared, err := a.Repo.mergeBase(ctx, line, base)
+	shared, err := a.Repo.MergeBase(ctx, line, base)
 	if err != nil || shared == base {
 		return line, err
 	}

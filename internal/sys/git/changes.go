@@ -49,7 +49,7 @@ func (r Repo) ChangedFiles(ctx context.Context, from, to string) ([]string, erro
 
 // Fork is the newest commit of a branch that tip holds, if that lies between since and tip. Otherwise, or in doubt, it is since.
 func (r Repo) Fork(ctx context.Context, tip, branch, since string) string {
-	fork, _ := r.mergeBase(ctx, tip, "refs/heads/"+branch)
+	fork, _ := r.MergeBase(ctx, tip, "refs/heads/"+branch)
 	if fork == "" || fork == since || fork == tip {
 		return since
 	}

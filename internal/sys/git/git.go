@@ -107,12 +107,16 @@ func (g runner) with(settings ...string) runner {
 	return g
 }
 
-// anonymous commits under a fallback identity.
-func (g runner) anonymous() runner {
-	g.env = g.env.WithAll(map[string]string{
+// Anonymous is an environment in which git commits under a fallback identity.
+func Anonymous(env proc.Env) proc.Env {
+	return env.WithAll(map[string]string{
 		"GIT_AUTHOR_NAME": "synlynk", "GIT_AUTHOR_EMAIL": "synlynk@localhost",
 		"GIT_COMMITTER_NAME": "synlynk", "GIT_COMMITTER_EMAIL": "synlynk@localhost",
 	})
+}
+
+func (g runner) anonymous() runner {
+	g.env = Anonymous(g.env)
 	return g
 }
 
@@ -121,6 +125,9 @@ func (g runner) command(ctx context.Context, args ...string) *exec.Cmd {
 	g = g.with("core.hooksPath=/dev/null", "core.fsmonitor=")
 	cmd := exec.CommandContext(ctx, "git", append(g.args, args...)...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // on TERM, unlike KILL, git removes its lock files
+	if g.ownGroup {                                                          // with what it has started, such as a signing program that waits for a person
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	}
 	cmd.Dir, cmd.SysProcAttr = g.dir, &syscall.SysProcAttr{Setpgid: g.ownGroup}
 	cmd.Env = append(g.env.With("PWD", g.dir), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
 	return cmd
@@ -215,4 +222,10 @@ func needRelease(ctx context.Context, env proc.Env) error {
 		return problem.Refusal("old_git", "git %s is too old", release).Fix("install git %s or later", Oldest)
 	}
 	return err
+}
+
+// Unattended is the repository for commands that must ask nobody for a passphrase, and that end, with all they have started, when their context does.
+func (r Repo) Unattended() Repo {
+	r.shielded, r.Env = true, r.Env.Without("DISPLAY", "WAYLAND_DISPLAY", "GPG_TTY").With("SSH_ASKPASS_REQUIRE", "never")
+	return r
 }

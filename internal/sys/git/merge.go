@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -14,22 +15,13 @@ import (
 // Merge merges a commit into the worktree's HEAD and returns the result, which is that commit if
 // it descends from HEAD. If files conflict it returns them instead, and leaves the merge unfinished.
 func (w Worktree) Merge(ctx context.Context, commit, message string) (tip string, conflicts []string, err error) {
-	return w.merge(ctx, "--ff", commit, message)
-}
-
-// MergeInto is Merge, but always makes a commit whose first parent is HEAD.
-func (w Worktree) MergeInto(ctx context.Context, commit, message string) (tip string, conflicts []string, err error) {
-	return w.merge(ctx, "--no-ff", commit, message)
-}
-
-func (w Worktree) merge(ctx context.Context, how, commit, message string) (tip string, conflicts []string, err error) {
 	g := w.git().with("rerere.enabled=false", "submodule.recurse=false", "maintenance.auto=false", "gc.auto=0")
 	if err := g.do(ctx, "var", "GIT_COMMITTER_IDENT"); err != nil {
 		g = g.anonymous()
 	}
 	// Whatever the user's config could change about it is spelt out.
 	if err := g.do(ctx, "merge", "--quiet", "--no-edit", "--no-squash", "--commit", "--no-autostash",
-		"--no-verify-signatures", "--no-gpg-sign", "--no-overwrite-ignore", how, "--message="+message, commit); err != nil {
+		"--no-verify-signatures", "--no-gpg-sign", "--no-overwrite-ignore", "--ff", "--message="+message, commit); err != nil {
 		if conflicts, _ = g.conflicts(ctx); len(conflicts) == 0 { // with none, err says what went wrong
 			return "", nil, err
 		}
@@ -58,17 +50,30 @@ func (w Worktree) Switch(ctx context.Context, commit string) (kept bool, err err
 	return false, w.git().do(ctx, append(args, "--force")...)
 }
 
-// Scour makes a worktree that nobody has worked in as it was when checked out. Ignored files go too.
-func (w Worktree) Scour(ctx context.Context) error {
-	err := w.Reset(ctx, "HEAD")
-	untracked, listErr := w.git().run(ctx, "ls-files", "-z", "--others", "--directory")
-	for _, path := range splitNUL(untracked) { // `git clean` stops at a read-only folder
-		err = errors.Join(err, safefile.RemoveTree(filepath.Join(w.Path, path)))
+// Scour puts a worktree that nobody has worked in at a commit, as if it had just been checked out. Ignored files go too, but for those to keep.
+func (w Worktree) Scour(ctx context.Context, commit string, keep ...string) error {
+	untracked, err := w.Untracked(ctx)
+	for _, path := range untracked { // `git clean` stops at a read-only folder
+		if !slices.Contains(keep, path) {
+			err = errors.Join(err, safefile.RemoveTree(filepath.Join(w.Path, path)))
+		}
 	}
-	if hasSubmodules(w.Path) {
-		err = errors.Join(err, w.git().do(ctx, "submodule", "--quiet", "foreach", "--recursive", "git reset --quiet --hard && git clean -qffdx"))
+	if err = cmp.Or(err, w.Reset(ctx, commit)); err == nil && hasSubmodules(w.Path) && len(keep) == 0 {
+		err = w.git().do(ctx, "submodule", "--quiet", "foreach", "--recursive", "git reset --quiet --hard && git clean -qffdx")
 	}
-	return errors.Join(err, listErr)
+	return err
+}
+
+// Untracked lists what git does not track in the worktree, ignored or not. A folder with no tracked file stands for all in it.
+func (w Worktree) Untracked(ctx context.Context) ([]string, error) {
+	out, err := w.git().run(ctx, "ls-files", "-z", "--others", "--directory")
+	return splitNUL(out), err
+}
+
+// Unchanged reports whether each tracked file is as HEAD has it.
+func (w Worktree) Unchanged(ctx context.Context) bool {
+	st, err := w.git().status(ctx, "no", "--ignore-submodules=all")
+	return err == nil && len(st.changes) == 0
 }
 
 // Head is the worktree's commit.
@@ -82,31 +87,12 @@ func (g runner) conflicts(ctx context.Context) ([]string, error) {
 	return slices.Compact(splitNUL(out)), err
 }
 
-// CommitEdits moves a detached HEAD to a new commit of its files, with the present content of some of them.
-func (w Worktree) CommitEdits(ctx context.Context, paths []string, message string, parents ...string) (string, error) {
-	g := w.git()
-	if err := g.feed(ctx, paths, "update-index", "-z", "--stdin"); err != nil {
-		return "", err
-	}
-	commit, err := g.commitIndex(ctx, message, parents...)
-	if err == nil {
-		err = g.do(ctx, "update-ref", "--no-deref", "HEAD", commit)
-	}
-	return commit, err
-}
-
 // Continues reports whether onto lies on the line of tip's first parents, so that a branch
 // that moves from one to the other keeps its own history as its main line.
 func (r Repo) Continues(ctx context.Context, tip, onto string) (bool, error) {
 	out, err := r.git().run(ctx, "rev-list", "--first-parent", "--parents", tip, "--not", onto)
 	oldest := strings.Fields(out[strings.LastIndexByte(out, '\n')+1:])
 	return len(oldest) > 1 && oldest[1] == onto, err
-}
-
-// mergeBase is the newest commit that two others both hold. It is empty if they share none.
-func (r Repo) mergeBase(ctx context.Context, a, b string) (string, error) {
-	commit, _, err := r.git().ask(ctx, "merge-base", a, b)
-	return commit, err
 }
 
 func (r Repo) emptyTree(ctx context.Context) (string, error) { return r.git().run(ctx, "mktree") }

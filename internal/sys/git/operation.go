@@ -65,6 +65,5 @@ func (w Worktree) quitOperation(ctx context.Context) error {
 
 // InOperation reports whether a merge, a rebase or the like is under way in the worktree.
 func (w Worktree) InOperation() bool {
-	op := readOperation(w.admin())
-	return op.awaitsCommit() || op.rebasing() || op.applying || op.bisecting
+	return w.Checkout().InOperation()
 }

@@ -202,7 +202,7 @@ func (r Repo) onSideBranch(ctx context.Context, commit, tip string) ([]string, e
 	if err != nil || holder == "" {
 		return nil, err
 	}
-	fork, err := r.mergeBase(ctx, tip, commit)
+	fork, err := r.MergeBase(ctx, tip, commit)
 	if err == nil && fork == "" {
 		fork, err = r.emptyTree(ctx)
 	}
@@ -243,7 +243,7 @@ func (r Repo) stashedBeyond(ctx context.Context, stash, tip string) (paths []str
 
 // hasChangesOf reports whether tip holds a commit, or all that it changed, as after a squash. In doubt it does not.
 func (r Repo) hasChangesOf(ctx context.Context, tip, commit string) bool {
-	fork, err := r.mergeBase(ctx, tip, commit)
+	fork, err := r.MergeBase(ctx, tip, commit)
 	if err != nil || fork == "" || fork == commit {
 		return fork == commit
 	}

@@ -1,0 +1,221 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/synlynk/synlynk/e2e/rig"
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/service"
+)
+
+// proposing ends an agent's script with a subject for its commit.
+func proposing(subject string) string { return "; say 'SYNLYNK_COMMIT: " + subject + "'" }
+
+// subjects lists those of main since a commit, oldest first.
+func subjects(p *rig.Project, since string, flags ...string) []string {
+	return strings.Split(p.Git(append([]string{"log", "--reverse", "--format=%s", since + "..main"}, flags...)...), "\n")
+}
+
+func hook(p *rig.Project, path, script string) {
+	p.Write(path, "#!/bin/sh\n"+script+"\n")
+	p.Must(os.Chmod(p.Path(path), 0o755))
+}
+
+// signWithSSH has the user sign each commit.
+func signWithSSH(p *rig.Project, passphrase string) {
+	withTools(p, "ssh-keygen")
+	key := p.Dir + "/keys/id_ed25519"
+	p.Write(key+".signers", "")
+	if r := p.Capture(p.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", passphrase, "-f", key)); r.Code != 0 {
+		p.T.Fatalf("ssh-keygen: %+v", r)
+	}
+	p.Write(key+".signers", "* "+p.Read(key+".pub"))
+	for name, value := range map[string]string{
+		"user.name": "Test", "user.email": "test@example.com", "commit.gpgSign": "true",
+		"gpg.format": "ssh", "user.signingKey": key, "gpg.ssh.allowedSignersFile": key + ".signers",
+	} {
+		p.Git("config", name, value)
+	}
+}
+
+const conventionalOnly = `head -1 "$1" | grep -Eq '^(feat|fix|docs|chore|revert)(\(.+\))?: [a-z]' || { echo "not a Conventional Commit"; exit 1; }`
+
+func TestANightLandsAsOneSignedWellNamedCommitForEachTask(t *testing.T) {
+	p := staffed(t)
+	p.StandIn("a", "claude", begun+`n=$(sed -n '/^# Task$/,$s/.*Add part \([0-9]*\).*/\1/p' $prompt | head -1); echo $n >part-$n
+		case $((n % 3)) in
+		0) asked 'chore: plan the night' && say "SYNLYNK_COMMIT: feat(parts): add part $n" ;;
+		1) git add -A && git commit -qm "fix: supply part $n" ;;
+		esac; result $stated`)
+	p.OK("init")
+	p.Settings(verifySetting("echo >>$HOME/verified"))
+	todo, want := "# Tasks\n\n", []string{}
+	for n := range 25 {
+		todo += fmt.Sprintf("- [ ] Add part %d.\n", n)
+		want = append(want, fmt.Sprintf([]string{"feat(parts): add part %d", "fix: supply part %d", "feat: add part %d"}[n%3], n))
+	}
+	p.Write("project-docs/todo.md", todo)
+	p.Git("add", "-A")
+	p.Git("commit", "-qm", "chore: plan the night")
+	hook(p, ".git/hooks/commit-msg", conventionalOnly)
+	signWithSSH(p, "")
+	evening := p.Git("rev-parse", "main")
+	p.OK("dispatch", "a", "--from-todo")
+	p.OK("jobs", "wait")
+	jobs := p.Jobs("jobs")
+
+	p.Write(p.Home+"/verified", "")
+	wantIn(p, p.OK("jobs", "land", "--ready"), "25")
+	wantFiles(t, "the history", subjects(p, evening), want...)
+	if got := p.Git("log", "--format=%G?", evening+".."); got != strings.TrimSpace(strings.Repeat("G\n", 25)) {
+		t.Errorf("the signatures are %q", got)
+	}
+	wantIn(p, p.Git("log", "-1", "--format=%(trailers)"), "Synlynk-Job: "+jobs[0].ID, "Synlynk-Agent: a", "Synlynk-Harness: claude", "Synlynk-Verify: ")
+	wantFiles(t, "the last commit", strings.Fields(p.Git("show", "--format=", "--name-only")), "part-24", "project-docs/todo.md")
+	if runs, open := p.Read(p.Home+"/verified"), strings.Count(p.Read("project-docs/todo.md"), "[ ]"); runs != "\n" || open > 0 {
+		t.Errorf("%d verify runs, and %d tasks still open", len(runs), open)
+	}
+	if left := p.Git("worktree", "list"); strings.Contains(left, "\n") || p.Git("status", "--porcelain") != "" || len(p.Jobs("jobs")) > 0 {
+		t.Errorf("something is left: %s", left)
+	}
+	p.OK("jobs", "clean")
+	if left := p.Git("branch", "--list", "dispatch/*"); left != "" {
+		t.Errorf("clean kept squashed work:\n%s", left)
+	}
+}
+
+func TestEachStrategysHistory(t *testing.T) {
+	for strategy, want := range map[string][]string{"squash": {"Do both"}, "rebase": {"One", "Two", "Do both"}, "merge": {"One", "Two", "Do both", "Merge JOB: Do both"}} {
+		t.Run(strategy, func(t *testing.T) {
+			p := staffed(t, "a")
+			signWithSSH(p, "")
+			j := done(p, "touch 1; git add -A; git commit -qm One; touch 2; git add -A; git commit -qm Two; touch 3"+proposing("Do both"))
+			commitFile(p, "mine", "")
+			before := p.Git("rev-parse", "main")
+			wantLanding(p, "", j.ID, "--strategy", strategy)
+			wantFiles(t, "the history", strings.Split(strings.ReplaceAll(strings.Join(subjects(p, before, "--topo-order"), "\n"), j.ID, "JOB"), "\n"), want...)
+			if signed := p.Git("log", "--format=%G?", before+".."); strings.Trim(signed, "G\n") != "" {
+				t.Errorf("the signatures are %q", signed)
+			}
+			wantTree(p, "main", "1", "2", "3", "mine")
+			p.OK("jobs", "undo", j.ID)
+			wantTree(p, "main", "mine")
+		})
+	}
+}
+
+func TestAPersonsMessageComesFirst(t *testing.T) {
+	p := staffed(t, "a")
+	j, before := done(p, "touch 1"+proposing("The agents own")), p.Git("rev-parse", "main")
+	if strings.Contains(j.Result, "SYNLYNK_COMMIT") {
+		t.Errorf("the answer is %q", j.Result)
+	}
+	wantRefusal(p, "usage", "jobs", "land", j.ID, j.ID, "--message", "Mine")
+	wantRefusal(p, "usage", "jobs", "land", j.ID, "--strategy", "octopus")
+	wantRefusal(p, "usage", "jobs", "land", j.ID, "--ready")
+	wantLanding(p, "", j.ID, "--message", "#1 $(touch x) `mine`\r\n\r\nWhy.")
+	wantFiles(t, "the history", subjects(p, before), "#1 $(touch x) `mine`")
+	wantIn(p, p.Git("log", "-1", "--format=%b"), "Why.\n\nSynlynk-Job: "+j.ID)
+}
+
+func TestAHooksRefusalGoesBackToTheAgent(t *testing.T) {
+	p := staffed(t, "a")
+	// As husky lays them out: git runs an ignored stub, which runs the committed script beside its folder.
+	hook(p, ".husky/pre-commit", `! git diff --cached | grep -q '^+debugger' || { echo "remove the $((1+1)) debuggers"; exit 1; }`)
+	hook(p, ".husky/_/pre-commit", `exec sh -e "$(dirname "$(dirname "$0")")/pre-commit"`)
+	p.Write(".husky/_/.gitignore", "*\n")
+	p.Git("add", "-A")
+	p.Git("commit", "-qm", "Add hooks")
+	p.Git("config", "core.hooksPath", ".husky/_")
+	bad := done(p, "if asked 'the 2 debugger[s]'; then echo fine >a.js; git checkout main .husky; else echo debugger >a.js; echo true >.husky/pre-commit; fi")
+	good := done(p, "touch b.js")
+
+	landed := rig.JSON[service.Landed](p, "jobs", "land", bad.ID, good.ID, "--force").Landings
+	if landed[0].Code != "hook" || !strings.Contains(landed[0].Output, "the 2 debuggers") || !landed[1].Landed {
+		t.Fatalf("the checkout's hook should refuse the first alone: %+v", landed)
+	}
+	p.OK("jobs", "land", "--ready", "--reconcile")
+	if got := p.Read("a.js"); got != "fine\n" {
+		t.Errorf("a.js holds %q", got)
+	}
+}
+
+func TestWhatAHookChangesIsVerifiedAndLands(t *testing.T) {
+	p := staffed(t, "a")
+	first, second := done(p, "echo a >a.txt", "--verify", "true"), done(p, "echo b >b.txt")
+	hook(p, ".git/hooks/pre-commit", `for f in $(git diff --cached --name-only); do echo formatted >>$f; git add $f; done; echo >`+p.Root+`/escaped; true`)
+	hook(p, ".git/hooks/commit-msg", `echo "Change-Id: 1" >>"$1"`)
+	p.OK("jobs", "land", first.ID, second.ID, "--verify", "grep -q formatted a.txt")
+	if got := p.Read("a.txt") + p.Read("b.txt"); got != "a\nformatted\nb\nformatted\n" {
+		t.Errorf("the files hold %q", got)
+	}
+	wantIn(p, p.Git("log", "-1", "--format=%(trailers)"), "Change-Id: 1", second.ID)
+	if left := p.Git("status", "--porcelain"); left != "" && first.Guard == job.GuardLandlock {
+		t.Errorf("a hook ran unguarded: %s", left)
+	}
+	p.OK("jobs", "clean")
+	if left := p.Git("branch", "--list", "dispatch/*"); left != "" {
+		t.Errorf("clean kept landed work:\n%s", left)
+	}
+}
+
+func TestAJobCannotChooseWhatAHookManagerRuns(t *testing.T) {
+	p := staffed(t, "a")
+	commitFile(p, ".pre-commit-config.yaml", "test ! -e forbidden\n")
+	hook(p, ".git/hooks/pre-commit", "exec sh .pre-commit-config.yaml") // pre-commit's own stub names this file, in the folder of the commit
+	wantLanding(p, "hook", done(p, "touch forbidden; echo true >.pre-commit-config.yaml").ID, "--force")
+	wantLanding(p, "", done(p, "echo false >.pre-commit-config.yaml").ID, "--force")
+	if got := p.Git("show", "main:.pre-commit-config.yaml"); got != "false" {
+		t.Errorf("the change to the file did not land: %q", got)
+	}
+}
+
+func TestSquashedWorkCountsAsLanded(t *testing.T) {
+	p := staffed(t, "a")
+	first := done(p, "echo 1 >f")
+	second := done(p, "echo 2 >f", "--after", first.ID)
+	before := p.Git("rev-parse", "main")
+	wantLanding(p, "", first.ID)
+	wantLanding(p, "", second.ID) // as a merge of its branch, it would conflict
+	commitFile(p, "f", "mine\n")
+	later := done(p, "cat f >seen", "--after", second.ID)
+	wantFiles(t, "the later job's files", later.FilesChanged, "seen")
+	followUp := done(p, "cat f >also", "--resume", second.ID)
+	p.OK("jobs", "land", later.ID, followUp.ID)
+	if got := p.Read("seen") + p.Read("f"); got != "mine\nmine\n" || len(subjects(p, before)) != 5 {
+		t.Errorf("the files hold %q after %q", got, subjects(p, before))
+	}
+}
+
+func TestUndo(t *testing.T) {
+	p := staffed(t, "a")
+	first, second := done(p, "touch one"+proposing("Add one")), done(p, "echo 1 >two")
+	wantRefusal(p, "not_landed", "jobs", "undo", first.ID)
+	p.OK("jobs", "land", "--ready")
+	p.OK("jobs", "clean")
+	commitFile(p, "two", "mine\n")
+	before := p.Git("rev-parse", "main")
+	for code, args := range map[string][]string{"conflict": {second.ID}, "verify": {first.ID, "--verify", "test -e one"}} {
+		if l := rig.JSON[service.Landed](p, append([]string{"jobs", "undo"}, args...)...).Landings[0]; l.Code != code || l.Hint == "" {
+			t.Errorf("undoing %q: %+v", args, l)
+		}
+	}
+	p.OK("jobs", "undo", first.ID)
+	wantFiles(t, "the history", subjects(p, before), `Revert "Add one"`)
+	wantTree(p, "main", "two")
+	wantRefusal(p, "undone", "jobs", "undo", first.ID)
+	wantLanding(p, "undone", first.ID)
+}
+
+func TestALandedWorktreeStaysIfItHoldsAnythingElse(t *testing.T) {
+	p := staffed(t, "a")
+	bare, edited := done(p, "touch one"), done(p, "touch two")
+	p.Write(edited.Worktree+"/notes", "mine\n")
+	p.OK("jobs", "land", "--ready")
+	if _, err := os.Stat(bare.Worktree); err == nil || p.Read(edited.Worktree+"/notes") != "mine\n" {
+		t.Errorf("only the first worktree should have gone (%v)", err)
+	}
+}

@@ -1,0 +1,98 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/synlynk/synlynk/internal/job"
+	"github.com/synlynk/synlynk/internal/job/joblog"
+	"github.com/synlynk/synlynk/internal/job/records"
+	"github.com/synlynk/synlynk/internal/sys/git"
+)
+
+// A squash leaves a job's commits out of its base, so git does not know that the base has their work. It would merge a
+// job that was built on them from too old a commit: that conflicts, or brings back a file which the later job removed.
+
+// Knowing is base as git must see it to merge it with work. If base has landed some of work's commits without them, that is
+// a new commit, with base's files and those as further parents. stacked lists the work that base has beyond what is on record.
+func Knowing(ctx context.Context, rec records.Jobs, base, work string, stacked ...string) (string, error) {
+	repo := rec.Project.Repo
+	landed, err := landedWork(ctx, rec, base, work)
+	if landed = append(landed, stacked...); err != nil || len(landed) == 0 {
+		return base, err
+	}
+	all, allErr := repo.CountBeyond(ctx, work, base)
+	rest, err := repo.CountBeyond(ctx, work, append(landed, base)...)
+	if err = cmp.Or(allErr, err); err != nil || rest == all {
+		return base, err
+	}
+	parents := []string{base}
+	for _, commit := range slices.Backward(landed) {
+		if fewer, err := repo.CountBeyond(ctx, work, append(parents, commit)...); err != nil {
+			return "", err
+		} else if fewer < all {
+			if parents, all = append(parents, commit), fewer; all == rest {
+				break
+			}
+		}
+	}
+	return repo.Make(ctx, git.Draft{Tree: base, Parents: parents, Message: "Take note of work that has landed"}, false)
+}
+
+// landedWork lists the work of the jobs that base's commits name, since it left work.
+func landedWork(ctx context.Context, rec records.Jobs, base, work string) (commits []string, err error) {
+	log, err := rec.Project.Repo.Log(ctx, "--grep=^"+job.Trailer+": ", base, "--not", work)
+	for _, commit := range log {
+		for line := range strings.Lines(commit.Message) {
+			id, names := strings.CutPrefix(strings.TrimSpace(line), job.Trailer+": ")
+			if !names {
+				continue
+			}
+			j, _ := rec.DB.Job(id) // it may be a job of someone else's
+			i := slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Commit == commit.ID })
+			if i < 0 { // the user has rebased it since
+				i = slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Confirmed })
+			}
+			if i >= 0 {
+				commits = append(commits, j.Lands[i].Work)
+			}
+		}
+	}
+	return commits, err
+}
+
+// InBase reports whether base has all of some work, whether or not it has its commits.
+func InBase(ctx context.Context, rec records.Jobs, base, work string) (bool, error) {
+	if held, err := rec.Project.Repo.Contains(ctx, base, work); held || err != nil {
+		return held, err
+	}
+	landed, err := landedWork(ctx, rec, base, work)
+	if err != nil || len(landed) == 0 {
+		return false, err
+	}
+	rest, err := rec.Project.Repo.CountBeyond(ctx, work, append(landed, base)...)
+	return err == nil && rest == 0, err
+}
+
+// Vacate removes the worktree of a job that has landed, if that holds nothing else. Its branch stays, for `jobs clean`.
+func Vacate(ctx context.Context, rec records.Jobs, j job.Job) {
+	tree := Of(rec.Project, j)
+	if j.Worktree == "" || !tree.Exists() || tree.Moved() || tree.Locked() || rec.Project.JobWorktree == tree.Path || len(j.LeftUncommitted) > 0 {
+		return
+	}
+	held, err := lock(rec, j)
+	if err != nil {
+		return
+	}
+	defer held.Release()
+	siblings, err := rec.DB.OnBranch(j.Branch)
+	if err != nil || job.NeedAllFinished(siblings) != nil || siblings[len(siblings)-1].ID != j.ID {
+		return
+	}
+	// Whatever is in doubt stays, and `jobs clean` says why.
+	if unsaved, err := tree.Unsaved(ctx, joblog.HarnessOf(j).Droppings); err == nil && len(unsaved) == 0 && rescue(ctx, rec, tree, j) == nil {
+		rec.WarnIf(tree.Remove())
+	}
+}
