@@ -219,3 +219,86 @@ func TestALandedWorktreeStaysIfItHoldsAnythingElse(t *testing.T) {
 		t.Errorf("only the first worktree should have gone (%v)", err)
 	}
 }
+
+func TestWorkBuiltOnALandThatWasTakenOutIsRefused(t *testing.T) {
+	for name, c := range map[string]struct{ git, code string }{
+		"amended": {"commit --amend -qm Reworded", "base_rewritten"}, "reset": {"reset -q --hard HEAD~", "base_rewritten"}, "reverted": {"revert --no-edit HEAD", "undone"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := staffed(t, "a")
+			first := done(p, "touch one")
+			second := done(p, "touch two", "--after", first.ID)
+			wantLanding(p, "", first.ID)
+			p.Git(strings.Fields(c.git)...)
+			wantLanding(p, c.code, second.ID)
+			wantLanding(p, "", second.ID, "--force")
+			wantTree(p, "main", "one", "two")
+		})
+	}
+}
+
+func TestRevertedWorkIsNeverSaidToBeThere(t *testing.T) {
+	p := staffed(t, "a")
+	squashed, merged := done(p, "touch one"), done(p, "touch two")
+	wantLanding(p, "", squashed.ID)
+	p.Git("revert", "--no-edit", "HEAD")
+	wantLanding(p, "undone", squashed.ID)
+	wantLanding(p, "", squashed.ID, "--into", "main")
+	wantLanding(p, "", merged.ID, "--strategy", "merge")
+	p.OK("jobs", "undo", merged.ID)
+	wantIn(p, wantLanding(p, "undone", merged.ID, "--into", "main").Hint, "git revert")
+	p.Git("revert", "--no-edit", "HEAD")
+	wantTree(p, "main", "one", "two")
+	p.OK("jobs", "undo", merged.ID)
+	wantTree(p, "main", "one")
+}
+
+func TestAReplyLandsWhatItsBaseLacks(t *testing.T) {
+	p := staffed(t)
+	p.StandIn("a", "claude", begun+"if asked 'logou[t]'; then touch logout; elif asked 'Fix i[t]'; then touch fix; else touch login; fi; result")
+	j, before := p.Do("a", "Add login"), p.Git("rev-parse", "main")
+	for _, args := range [][]string{{"land"}, {"undo"}, {"reply", "Fix it", "--wait"}, {"land"}, {"reply", "Add logout", "--wait"}, {"land"}, {"undo"}} {
+		p.OK(append([]string{"jobs", args[0], j.ID}, args[1:]...)...)
+	}
+	wantFiles(t, "the history", subjects(p, before), "Add login", `Revert "Add login"`, "Add login", "Add logout", `Revert "Add logout"`)
+	wantTree(p, "main", "fix", "login")
+}
+
+func TestAnUndoOpensItsTaskAndNoOther(t *testing.T) {
+	p := staffed(t)
+	p.StandIn("a", "text", "receipt; touch made-$$")
+	p.OK("init")
+	const todo = "project-docs/todo.md"
+	commitFile(p, todo, "- [ ] One\n- [ ] Two\n")
+	p.Write(todo, "- [ ] One\n- [ ] Two\n- [ ] Three\n")
+	jobs := p.Jobs("dispatch", "a", "--from-todo", "--wait")
+	p.OK("jobs", "land", "--ready")
+	p.OK("jobs", "undo", jobs[0].ID)
+	p.OK("jobs", "undo", jobs[2].ID)
+	if got := p.Git("show", "main:"+todo) + "\n" + p.Read(todo); got != "- [ ] One\n- [x] Two\n- [ ] One\n- [x] Two\n- [ ] Three\n" {
+		t.Errorf("committed, and then in the checkout:\n%s", got)
+	}
+	wantIn(p, p.OK("dispatch", "a", "--from-todo", "--dry-run"), "One", "Three")
+}
+
+func TestAJobIsHeldToTheVerifyCommandsOfThoseThatLandWithIt(t *testing.T) {
+	p := staffed(t, "a")
+	second := done(p, "touch two", "--verify", "true", "--after", done(p, "touch one", "--verify", "test ! -e bad").ID)
+	commitFile(p, "bad", "")
+	wantLanding(p, "verify", second.ID)
+}
+
+func TestHooksJudgeWhatWouldLand(t *testing.T) {
+	p := staffed(t, "a")
+	// Like pre-commit's fixers, this puts a file right and fails.
+	commitFile(p, "lint.sh", `! git diff --cached | grep -q '^+debugger' && ! { grep -q untidy a && echo tidy >a; }`)
+	hook(p, ".git/hooks/pre-commit", "sh ./lint.sh")
+	hook(p, ".git/hooks/commit-msg", `! grep -q WIP "$1"`)
+	wantLanding(p, "concerns", done(p, "echo debugger >b; echo true >lint.sh").ID)
+	mended := done(p, "echo untidy >a", "--after", done(p, "echo debugger >a").ID)
+	wantLanding(p, "", mended.ID)
+	if got := p.Read("a"); got != "tidy\n" {
+		t.Errorf("a holds %q", got)
+	}
+	wantLanding(p, "hook", done(p, "touch c").ID, "--strategy", "merge", "--message", "WIP")
+}

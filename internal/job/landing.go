@@ -3,6 +3,7 @@ package job
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/synlynk/synlynk/internal/sys/plain"
 )
@@ -20,8 +21,11 @@ const (
 // Strategies lists them.
 func Strategies() []Strategy { return []Strategy{Squash, Merge, Rebase} }
 
-// Trailer names, in a commit's message, the job whose work it holds.
-const Trailer = "Synlynk-Job"
+// In a commit's message, Trailer names the job whose work it holds, and UndoTrailer the one whose work it reverts.
+const (
+	Trailer     = "Synlynk-Job"
+	UndoTrailer = "Synlynk-Undoes"
+)
 
 // Landed is one time that a job's work was put on a branch. It is recorded just before the branch moves, and confirmed after.
 type Landed struct {
@@ -32,7 +36,8 @@ type Landed struct {
 	Commit    string `json:"commit"`
 	Confirmed bool   `json:"confirmed,omitempty"`
 	// Undone is the commit that reverted it.
-	Undone string `json:"undone,omitempty"`
+	Undone   string    `json:"undone,omitempty"`
+	UndoneAt time.Time `json:"undone_at,omitzero"`
 }
 
 // LastLand is the latest that is confirmed, or zero.
@@ -81,3 +86,6 @@ func (f Forecast) String() string {
 	}
 	return "It conflicts " + strings.Join(clauses, ", and ") + "."
 }
+
+// HasLanded reports that its work has landed, and has not been undone.
+func (s State) HasLanded() bool { return s.LandedAt != nil && s.LastLand().Undone == "" }

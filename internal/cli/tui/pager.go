@@ -27,9 +27,12 @@ type place struct{ line, row int }
 
 func (a place) before(b place) bool { return cmp.Or(a.line-b.line, a.row-b.row) < 0 }
 
-// Fold breaks a line into rows of at most width cells, after a space where there is one.
+// Fold breaks a line into rows of at most width cells, after a space where there is one. The rows of an indented line are indented.
 func Fold(line string, width int) (rows []string) {
-	line = strings.ReplaceAll(line, "\t", "    ")
+	line, indent := strings.ReplaceAll(line, "\t", "    "), ""
+	if strings.HasPrefix(line, "  ") && width > 20 {
+		indent = "  "
+	}
 	for {
 		row := displaywidth.Options{ControlSequences: true}.TruncateString(line, width, "")
 		if len(row) == len(line) || row == "" {
@@ -38,7 +41,7 @@ func Fold(line string, width int) (rows []string) {
 		if space := strings.LastIndexByte(row, ' '); space > len(row)/2 {
 			row = row[:space+1]
 		}
-		rows, line = append(rows, row), line[len(row):]
+		rows, line = append(rows, row), indent+line[len(row):]
 	}
 }
 

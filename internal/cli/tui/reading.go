@@ -109,7 +109,7 @@ func readReview(ctx context.Context, s *service.Service, item board.Item, to *Sc
 	}
 	if j.HasConcerns() {
 		section("Concerns", term.Yellow, strings.Join(concerns, "\n"))
-	} else {
+	} else if j.Reason != job.ReasonVerify || j.Verify == nil { // which has a section of its own
 		section("Note", term.Yellow, item.Brief)
 	}
 	check := j.Verify

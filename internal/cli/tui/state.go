@@ -119,6 +119,9 @@ func (s *state) say(text string) viewOrder {
 // ended takes the outcome of an order.
 func (s *state) ended(o viewOrder, outcome []Line) viewOrder {
 	delete(s.busy, o.item.ID)
+	if s.asking.verb == quitView && len(s.busy) == 0 { // there is nothing left to stop
+		s.asking = viewOrder{}
+	}
 	if s.notice = append(s.notice, outcome...); s.stepping && o.verb != setMessage {
 		s.history = append(s.history, outcome...)
 	}

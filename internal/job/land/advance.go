@@ -131,13 +131,13 @@ func (q *queue) recordLanded(ctx context.Context, s *stack, n int) {
 // markLanded records that a job's work is in its base, which is now at tip. It lists the attempts whose worktrees are no longer needed.
 func (q *queue) markLanded(ctx context.Context, e *entry, j job.Job, t *task, tip string) (line []job.Job, err error) {
 	if e.reverts != nil {
-		return nil, q.markUndone(j, t.tip)
+		return nil, cmp.Or(q.markUndone(j, t.tip), q.tickUncommitted(ctx, e, j))
 	}
 	if line, err = q.rec.DB.Ancestry(j); err != nil {
 		return nil, err
 	}
 	q.rec.ClearAlerts(line...)
-	if err := q.tickUncommitted(ctx, e.Into, j); err != nil {
+	if err := q.tickUncommitted(ctx, e, j); err != nil {
 		return nil, fmt.Errorf("its task could not be ticked: %w", err)
 	}
 	row, err := q.rec.DB.Job(j.ID)

@@ -69,8 +69,10 @@ type entry struct {
 	job   job.Job
 	work  string    // the commit to land
 	along []job.Job // the jobs that it was built on, and that land with it
-	// reverts is set for an undo. work is then a commit that takes that land back.
+	// reverts is set for an undo, which has no work.
 	reverts *job.Landed
+	// asOne says that the hooks have refused it as several commits, so that it is now tried as one.
+	asOne   bool
 	refusal *job.LandRefusal // set if the work does not go with its base
 	decided bool
 }
@@ -191,9 +193,6 @@ func (e *entry) admit(ctx context.Context, rec records.Jobs, asked Options) erro
 		return err
 	}
 	e.job, e.Into = j, into
-	if last := j.LastLand(); last.Undone != "" && last.Into == into {
-		return problem.Refusal("undone", "it has landed on %s, and been undone", into).Fix("to have it back, run `git revert %.12s`", last.Undone)
-	}
 	if j.LandedAt != nil && asked.Into == "" {
 		return e.landedBefore(ctx, rec)
 	}
@@ -209,6 +208,9 @@ func (e *entry) admit(ctx context.Context, rec records.Jobs, asked Options) erro
 	e.along, err = rec.Followed(j)
 	e.along = slices.DeleteFunc(e.along, func(earlier job.Job) bool {
 		held, _ := rec.Project.Repo.Contains(ctx, e.work, earlier.Tip) // in doubt it stays to be landed
+		if held && movedOn(ctx, rec.Project, earlier) {
+			rec.Warn(fmt.Sprintf("%s has commits that %s lacks; they land with `synlynk jobs land %s --into %s`", earlier.Branch, e.ID, earlier.ID, into))
+		}
 		return !held
 	})
 	return err
@@ -230,6 +232,11 @@ func (e *entry) warnUnsaved(ctx context.Context, rec records.Jobs, j job.Job, in
 // landedBefore answers for a job that has landed. It may have landed elsewhere, been taken out again, or grown since.
 func (e *entry) landedBefore(ctx context.Context, rec records.Jobs) error {
 	onto, err := rec.Project.Repo.Tip(ctx, e.Into)
+	if last := e.job.LastLand(); err == nil && onto != "" && last.From != last.Commit {
+		if fate, err := worktree.FateOf(ctx, rec, onto, last); err == nil && fate.RevertedBy != "" {
+			return refuseReverted(e, e.JobID, fate)
+		}
+	}
 	if work, gone := worktree.WorkCommit(ctx, rec.Project, e.job); err == nil && onto != "" && gone == nil {
 		var held bool
 		if held, err = worktree.InBase(ctx, rec, onto, work); err == nil && !held {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -72,8 +73,8 @@ func (q *queue) messageOf(ctx context.Context, e *entry, t *task, own []git.Logg
 	}
 	switch {
 	case e.reverts != nil:
-		m.text = cmp.Or(m.text, revertMessage(ctx, *q.rec.Project.Repo, *e.reverts))
-		m.trailers = []string{"Synlynk-Undoes: " + j.ID}
+		m.text = cmp.Or(m.text, revertSubject(ctx, *q.rec.Project.Repo, *e.reverts)) + "\n\nThis reverts commit " + e.reverts.Commit + "."
+		m.trailers = []string{job.UndoTrailer + ": " + j.ID}
 		return m
 	case onlyTicks:
 		m.text = inStyle("Tick the task: "+heading(worktree.Title(q.rec, j)), q.rec.Project.Repo.RecentSubjects(ctx, t.from, styleSample))
@@ -84,7 +85,7 @@ func (q *queue) messageOf(ctx context.Context, e *entry, t *task, own []git.Logg
 		m.trailers = append(m.trailers, job.Trailer+": "+held.ID)
 	}
 	known := worktree.Secrets(q.rec, j)
-	for _, trailer := range [][2]string{{"Agent", j.Agent}, {"Harness", j.Harness}, {"Model", j.Model}, {"Verify", q.commandOf(e).text}} {
+	for _, trailer := range [][2]string{{"Agent", j.Agent}, {"Harness", j.Harness}, {"Model", j.Model}, {"Verify", q.commandOf(e, j).text}} {
 		if value := plain.Line(secret.Text(trailer[1], known)); value != "" && value != project.UnknownModel {
 			m.trailers = append(m.trailers, plain.Cut("Synlynk-"+trailer[0]+": "+value, 98)) // commitlint allows a footer's line 100
 		}
@@ -93,7 +94,10 @@ func (q *queue) messageOf(ctx context.Context, e *entry, t *task, own []git.Logg
 }
 
 func (q *queue) mergeMessage(e *entry, m message) string {
-	m.text = cmp.Or(q.asked.Message, fmt.Sprintf("Merge %s: %s", e.ID, m.subject()))
+	if m.text = m.subject(); q.policy.Hooks == "" { // a hook may allow only the project's own form of subject
+		m.text = fmt.Sprintf("Merge %s: %s", e.ID, m.text)
+	}
+	m.text = cmp.Or(q.asked.Message, m.text)
 	return m.String()
 }
 
@@ -101,7 +105,8 @@ func (q *queue) mergeMessage(e *entry, m message) string {
 // else that of the agent's one commit, else its title. own lists the commits of its work.
 func textOf(ctx context.Context, rec records.Jobs, j job.Job, own []git.Logged) string {
 	line, _ := rec.DB.Ancestry(j) // it always holds j
-	if landed := slices.IndexFunc(line[1:], func(earlier job.Job) bool { return earlier.LandedAt != nil }); landed >= 0 {
+	landed := slices.IndexFunc(line[1:], job.Job.HasLanded)
+	if landed >= 0 {
 		line = line[:landed+1]
 	}
 	var written, proposed string
@@ -121,6 +126,8 @@ func textOf(ctx context.Context, rec records.Jobs, j job.Job, own []git.Logged) 
 	title := worktree.Title(rec, j)
 	if first := worktree.BeforeFollowUps(line); first.Relation == job.Resumes { // what came before it has landed
 		title = job.TitleOf(secret.Text(worktree.MaskedTask(rec, first, line), worktree.Secrets(rec, j)))
+	} else if reply, _ := os.ReadFile(rec.File(line[len(line)-1].ID, records.ReplyFile)); landed >= 0 && len(reply) > 0 { // likewise
+		title = job.TitleOf(secret.Text(string(reply), worktree.Secrets(rec, j)))
 	}
 	return inStyle(heading(title), rec.Project.Repo.RecentSubjects(ctx, j.BaseOrigin(), styleSample))
 }
@@ -169,12 +176,10 @@ func inStyle(title string, recent []string) string {
 	return cmp.Or(kind, "chore") + ": " + title
 }
 
-func revertMessage(ctx context.Context, repo git.Repo, l job.Landed) string {
+func revertSubject(ctx context.Context, repo git.Repo, l job.Landed) string {
 	subject, _ := repo.Subject(ctx, l.Commit) // it was found a moment ago
 	if conventional().MatchString(subject) {
-		subject = "revert: " + subject
-	} else {
-		subject = `Revert "` + subject + `"`
+		return "revert: " + subject
 	}
-	return subject + "\n\nThis reverts commit " + l.Commit + "."
+	return `Revert "` + subject + `"`
 }

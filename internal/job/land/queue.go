@@ -156,7 +156,7 @@ func (q *queue) landBatch(ctx context.Context, batch []*entry) (landed int, err 
 		return 0, err
 	}
 	for _, l := range s.layers[:landed] {
-		if check, ran := trials[landed].checks[q.commandOf(l.entry)]; ran {
+		if check, ran := trials[landed].checks[q.commandOf(l.entry, l.job)]; ran {
 			l.Verify = &check
 		}
 	}
@@ -167,7 +167,7 @@ func (q *queue) landBatch(ctx context.Context, batch []*entry) (landed int, err 
 		}
 	}
 	// An entry that fails only the command of one beneath it is tried again without that.
-	if failed := trials[landed+1]; landed < len(s.layers) && (failed.command == command{} || failed.command == q.commandOf(s.layers[landed].entry)) {
+	if failed := trials[landed+1]; landed < len(s.layers) && (failed.command == command{} || slices.Contains(q.commandsOf(s.layers[landed]), failed.command)) {
 		if check, ran := failed.checks[failed.command]; ran {
 			s.layers[landed].Verify = &check
 		}

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/synlynk/synlynk/internal/job"
 	"github.com/synlynk/synlynk/internal/job/worktree"
 	"github.com/synlynk/synlynk/internal/sys/git"
 	"github.com/synlynk/synlynk/internal/sys/plain"
-	"github.com/synlynk/synlynk/internal/sys/problem"
 )
 
 // stack is a batch's work, committed entry upon entry on the base. No ref names its commits.
@@ -92,6 +90,9 @@ func (q *queue) stackUp(ctx context.Context, onto string, batch []*entry) (*stac
 	s := &stack{onto: onto}
 	for _, e := range batch {
 		l, err := q.layerOf(ctx, s, e)
+		if err == nil {
+			err = q.refuseChangedHooks(l)
+		}
 		if err == nil && len(batch) > 1 { // for one alone, git's own refusal costs no more
 			err = inTheWay(l)
 		}
@@ -109,11 +110,11 @@ func (q *queue) stackUp(ctx context.Context, onto string, batch []*entry) (*stac
 
 // layerOf gives each task of an entry its own commits, or where that cannot be done, gives them one together.
 func (q *queue) layerOf(ctx context.Context, s *stack, e *entry) (*layer, error) {
-	if err := q.refuseRewritten(ctx, s.onto, e); err != nil {
+	if err := q.refuseTakenOut(ctx, s.onto, e); err != nil {
 		return nil, err
 	}
 	jobs := append(slices.DeleteFunc(slices.Clone(e.along), func(j job.Job) bool { return q.landed[j.ID] || s.has(j.ID) }), e.job)
-	if len(jobs) > 1 && !q.keepsCommits() {
+	if len(jobs) > 1 && !q.keepsCommits() && !e.asOne {
 		var tasks []*task
 		for _, j := range jobs {
 			tasks = append(tasks, &task{jobs: []job.Job{j}, work: j.Tip})
@@ -131,19 +132,6 @@ func (q *queue) layerOf(ctx context.Context, s *stack, e *entry) (*layer, error)
 
 // keepsCommits reports that a job's commits land as they are.
 func (q *queue) keepsCommits() bool { return q.asked.Strategy == job.Merge && !q.policy.Applies() }
-
-func (q *queue) refuseRewritten(ctx context.Context, onto string, e *entry) error {
-	j := e.job
-	if q.asked.Force || e.reverts != nil || e.Into != strings.TrimPrefix(j.Base, "refs/heads/") {
-		return nil
-	}
-	origin := worktree.DroppedFromBase(ctx, q.rec, j, e.work, onto)
-	if origin == "" {
-		return nil
-	}
-	return problem.Refusal("base_rewritten", "%s no longer has %.12s, from which %s started, so a merge would bring back what was taken out", e.Into, origin, j.ID).
-		Fix("see `git log %s..%.12s`, then run `git rebase --onto %[1]s %.12[2]s` on %[3]s, or pass --force", e.Into, origin, j.Branch)
-}
 
 func (q *queue) layerOfTasks(ctx context.Context, s *stack, e *entry, tasks []*task) (*layer, error) {
 	l := &layer{entry: e, tasks: tasks, tip: s.tip(len(s.layers))}
@@ -188,7 +176,7 @@ func (q *queue) commitTask(ctx context.Context, l *layer, t *task, stacked []str
 	message := q.messageOf(ctx, l.entry, t, own, len(changed) == 0)
 	last := git.Draft{Tree: files, Parents: []string{t.from}, Message: message.String()}
 	switch l.Subject = message.subject(); {
-	case len(changed) == 0 || l.reverts != nil || q.asked.Strategy == job.Squash:
+	case len(changed) == 0 || l.reverts != nil || q.asked.Strategy == job.Squash || l.asOne:
 	case q.keepsCommits():
 		if forward, err := repo.Continues(ctx, t.work, t.from); err != nil || forward && len(ticked) == 0 && q.asked.Message == "" {
 			t.tip = t.work
@@ -214,6 +202,9 @@ func (q *queue) combine(ctx context.Context, e *entry, t *task, stacked []string
 	tree := q.shop.tree
 	var conflicts []string
 	if e.reverts != nil {
+		if t.work, err = q.reverse(ctx, e, t.from); err != nil {
+			return "", "", err
+		}
 		if conflicts, err = tree.Pick(ctx, t.work); err == nil && len(conflicts) == 0 {
 			files, err = tree.WriteTree(ctx)
 		}

@@ -21,8 +21,8 @@ type tick struct {
 	edit func(text string) (string, error)
 }
 
-// ticks lists the edits for a job in one checkout: of todo.md, and of its story's file.
-func ticks(rec records.Jobs, d project.Docs, j job.Job) (ticks []tick, err error) {
+// ticks lists the edits for a job in one checkout: of todo.md, and of its story's file. For an undo, they open the task again.
+func ticks(rec records.Jobs, d project.Docs, j job.Job, undo bool) (ticks []tick, err error) {
 	if j.Options.Todo == "" || !d.Initialized() {
 		return nil, nil
 	}
@@ -32,9 +32,12 @@ func ticks(rec records.Jobs, d project.Docs, j job.Job) (ticks []tick, err error
 	}
 	todoFile := d.Rel(project.TodoFile)
 	ticks = []tick{{todoFile, func(text string) (string, error) {
+		if undo {
+			return unticked(todoFile, text, j.Options.Todo), nil
+		}
 		return ticked(todoFile, text, j.Options.Todo, line[len(line)-1].TaskSHA256), nil
 	}}}
-	if story, missing := notes.Find(d, notes.Story, j.StoryID); missing == nil && story.File != todoFile {
+	if story, missing := notes.Find(d, notes.Story, j.StoryID); missing == nil && story.File != todoFile && !undo {
 		ticks = append(ticks, tick{story.File, notes.Closing(story)})
 	}
 	for i, t := range ticks {
@@ -71,6 +74,21 @@ func ticked(file, text, key, taskSHA256 string) string {
 	return text
 }
 
+// unticked is a todo list with the last done task of a name open again, and the tasks nested in it.
+func unticked(file, text, key string) string {
+	tasks := notes.ParseTodo(file, text).Tasks
+	for first, task := range slices.Backward(tasks) {
+		if task.Depth > 0 || task.State != notes.Done || plan.TodoKey(task) != key {
+			continue
+		}
+		for i := first; i < len(tasks) && (i == first || tasks[i].Depth > 0); i++ {
+			text = notes.ParseTodo(file, text).Untick(tasks[i])
+		}
+		break
+	}
+	return text
+}
+
 func (q *queue) docsIn(checkout git.Repo) project.Docs {
 	d := q.docs
 	d.Root, d.Repo = checkout.Top, &checkout
@@ -80,13 +98,13 @@ func (q *queue) docsIn(checkout git.Repo) project.Docs {
 // tickCommitted ticks the tasks of some jobs in the workshop, and lists the files to commit.
 // A file that the user has staged is left out, and only ticked afterwards, so that a tick does not get the land refused.
 func (q *queue) tickCommitted(ctx context.Context, e *entry, jobs []job.Job) (files []string, err error) {
-	if e.reverts != nil || !slices.ContainsFunc(jobs, func(j job.Job) bool { return j.Options.Todo != "" }) {
+	if !slices.ContainsFunc(jobs, func(j job.Job) bool { return j.Options.Todo != "" }) {
 		return nil, nil
 	}
 	d := q.docsIn(q.shop.tree.Checkout())
 	checkout, found, _ := q.rec.Project.Repo.CheckoutOf(ctx, e.Into) // whatever is wrong there refuses the land
 	for _, j := range jobs {
-		ticks, err := ticks(q.rec, d, j)
+		ticks, err := ticks(q.rec, d, j, e.reverts != nil)
 		if err != nil {
 			return nil, err
 		}
@@ -136,17 +154,17 @@ func (q *queue) carried(ctx context.Context, s *stack, n int) (files []string, e
 
 // tickUncommitted ticks a job's task in the files of the checkout that differ from what
 // is committed. It leaves the others alone, so a checkout that was clean stays so.
-func (q *queue) tickUncommitted(ctx context.Context, into string, j job.Job) error {
+func (q *queue) tickUncommitted(ctx context.Context, e *entry, j job.Job) error {
 	if j.Options.Todo == "" {
 		return nil
 	}
 	checkouts := []git.Repo{*q.rec.Project.Repo}
-	if other, found, _ := q.rec.Project.Repo.CheckoutOf(ctx, into); found && other.Top != q.rec.Project.Root { // it was found for the land a moment ago
+	if other, found, _ := q.rec.Project.Repo.CheckoutOf(ctx, e.Into); found && other.Top != q.rec.Project.Root { // it was found for the land a moment ago
 		checkouts = append(checkouts, other)
 	}
 	for _, checkout := range checkouts {
 		d := q.docsIn(checkout)
-		ticks, err := ticks(q.rec, d, j)
+		ticks, err := ticks(q.rec, d, j, e.reverts != nil)
 		if err != nil {
 			return err
 		}

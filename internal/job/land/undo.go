@@ -41,10 +41,10 @@ func Undo(ctx context.Context, rec records.Jobs, id string, o UndoOptions, obser
 // undoing is the entry that takes back the latest land of a job, or of its later attempts and follow-ups.
 func undoing(ctx context.Context, rec records.Jobs, id string) (*entry, error) {
 	j, run, err := rec.Named(id)
-	if err == nil && j.ID != "" && j.LandedAt == nil {
-		j, err = rec.Latest(j)
+	if err == nil && j.ID != "" {
+		j, err = lastToLand(rec, j)
 	}
-	last, repo := j.LastLand(), rec.Project.Repo
+	last := j.LastLand()
 	switch {
 	case err != nil:
 		return nil, err
@@ -52,25 +52,58 @@ func undoing(ctx context.Context, rec records.Jobs, id string) (*entry, error) {
 		return nil, problem.Refusal("not_landed", "%s has not landed", cmp.Or(j.ID, run.ID)).Fix("`synlynk jobs clean --force` discards work that has not")
 	case last.From == last.Commit:
 		return nil, problem.Refusal("not_landed", "synlynk has no record of the commits with which %s landed", j.ID).Fix("find them with `git log`, and run `git revert`")
-	case last.Undone != "":
-		return nil, problem.Refusal("undone", "%s has been undone already, by %.12s", j.ID, last.Undone).Fix("to have it back, run `git revert %.12s`", last.Undone)
 	}
-	held, _ := repo.Contains(ctx, "refs/heads/"+last.Into, last.Commit) // either may have gone
-	if !held {
-		held, _ = worktree.InBase(ctx, rec, "refs/heads/"+last.Into, last.Work) // the user may have rebased it
+	switch fate, err := worktree.FateOf(ctx, rec, "refs/heads/"+last.Into, last); {
+	case err != nil:
+		return nil, err
+	case fate.Gone:
+		return nil, problem.Refusal("not_landed", "%s no longer has %.12s, with which %s landed", last.Into, last.Commit, j.ID).Fix("if you reworded it, find it with `git log`, and run `git revert`")
+	case fate.RevertedBy != "":
+		return nil, problem.Refusal("undone", "%s has been undone already, by %.12s", j.ID, fate.RevertedBy).Fix("to have it back, run `git revert %.12s`", fate.RevertedBy)
 	}
-	if !held {
-		return nil, problem.Refusal("not_landed", "%s no longer has what %s landed", last.Into, j.ID).Fix("see `git log %s`", last.Into)
+	return &entry{Landing: Landing{ID: j.ID, JobID: j.ID, Into: last.Into, Conflicts: []string{}}, job: j, reverts: &last}, nil
+}
+
+// lastToLand is the latest of a job's attempts and follow-ups whose land stands, or else that has landed at all, or else the job.
+func lastToLand(rec records.Jobs, j job.Job) (job.Job, error) {
+	latest, err := rec.Latest(j)
+	if err != nil {
+		return j, err
 	}
-	e := &entry{Landing: Landing{ID: j.ID, JobID: j.ID, Into: last.Into, Conflicts: []string{}}, job: j, reverts: &last}
-	e.work, err = repo.Make(ctx, git.Draft{Tree: last.From, Parents: []string{last.Commit}, Message: "Undo"}, false)
-	return e, err
+	line, err := rec.DB.Ancestry(latest)
+	line = line[:slices.IndexFunc(line, func(attempt job.Job) bool { return attempt.ID == j.ID })+1]
+	for _, landed := range []func(job.Job) bool{job.Job.HasLanded, func(j job.Job) bool { return j.LandedAt != nil }} {
+		if i := slices.IndexFunc(line, landed); i >= 0 {
+			return line[i], err
+		}
+	}
+	return j, err
+}
+
+// reverse makes a commit that takes back an entry's land, and leaves the workshop at head.
+// It leaves out the tick, which would conflict with those on the lines beside it. The task is opened again by its name.
+func (q *queue) reverse(ctx context.Context, e *entry, head string) (string, error) {
+	repo, tree, landed := q.rec.Project.Repo, q.shop.tree, e.reverts.Commit
+	if e.job.Options.Todo != "" {
+		if err := tree.Reset(ctx, landed); err != nil {
+			return "", err
+		}
+		opened, err := q.tickCommitted(ctx, e, []job.Job{e.job})
+		files, writeErr := tree.WriteTree(ctx, opened...)
+		if err = cmp.Or(err, writeErr); err == nil {
+			landed, err = repo.Make(ctx, git.Draft{Tree: files, Message: "Land with no tick"}, false)
+		}
+		if err := cmp.Or(err, tree.Reset(ctx, head)); err != nil {
+			return "", err
+		}
+	}
+	return repo.Make(ctx, git.Draft{Tree: e.reverts.From, Parents: []string{landed}, Message: "Undo"}, false)
 }
 
 func (q *queue) markUndone(j job.Job, commit string) error {
 	_, err := q.rec.DB.UpdateJob(j.ID, func(j *job.Job) {
 		if i := slices.Index(j.Lands, j.LastLand()); i >= 0 {
-			j.Lands[i].Undone = commit
+			j.Lands[i].Undone, j.Lands[i].UndoneAt = commit, job.Now()
 		}
 	})
 	return err

@@ -147,8 +147,9 @@ func (q *queue) checker(s *stack, e *entry, command string, onWork bool) verify.
 // command is a verify command, and the folder in which it runs. It is zero for none.
 type command struct{ text, dir string }
 
-func (q *queue) commandOf(e *entry) command {
-	o := job.Options{Verify: cmp.Or(q.asked.Verify, e.job.Options.Verify), Dir: e.job.Options.Dir}
+// commandOf is that of one of an entry's jobs.
+func (q *queue) commandOf(e *entry, j job.Job) command {
+	o := job.Options{Verify: cmp.Or(q.asked.Verify, j.Options.Verify), Dir: j.Options.Dir}
 	if e.reverts != nil { // the job's own command is there to fail without its work
 		o = job.Options{Verify: q.asked.Verify}
 	}
@@ -156,6 +157,19 @@ func (q *queue) commandOf(e *entry) command {
 		return command{text, o.VerifyDir()}
 	}
 	return command{}
+}
+
+// commandsOf lists the commands of all the jobs in some layers, the top one's first.
+func (q *queue) commandsOf(layers ...*layer) (commands []command) {
+	for _, l := range layers {
+		for _, t := range l.tasks {
+			for _, j := range t.jobs {
+				commands = append(commands, q.commandOf(l.entry, j))
+			}
+		}
+	}
+	slices.Reverse(commands)
+	return commands
 }
 
 // trial is how a stack's first layers were verified.
@@ -169,8 +183,7 @@ type trial struct {
 // verify runs each distinct command of a stack's first n layers, the top one's first.
 func (q *queue) verify(ctx context.Context, s *stack, n int) trial {
 	t, top := trial{checks: map[command]job.Check{}}, s.layers[n-1].entry
-	for _, l := range slices.Backward(s.layers[:n]) {
-		c := q.commandOf(l.entry)
+	for _, c := range q.commandsOf(s.layers[:n]...) {
 		if _, ran := t.checks[c]; ran || c == (command{}) || s.tip(n) == s.onto {
 			continue
 		}

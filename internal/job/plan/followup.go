@@ -207,7 +207,7 @@ func inherit(ctx context.Context, rec records.Jobs, p *Plan, r *Request) (err er
 		if r.catchUp && r.purpose == "" && r.Run == "" {
 			err = catchUp(ctx, rec, p, parent, shares)
 		}
-		if r.reply != "" && parent.LandedAt != nil { // what has landed is no longer its work
+		if r.reply != "" && parent.HasLanded() { // what has landed is no longer its work
 			j.BaseSHA, j.Origin = p.startAt, ""
 		}
 		j.Tip = p.startAt // so that if it never starts, a retry of it has this work too

@@ -10,6 +10,7 @@ import (
 	"github.com/synlynk/synlynk/internal/job/joblog"
 	"github.com/synlynk/synlynk/internal/job/records"
 	"github.com/synlynk/synlynk/internal/sys/git"
+	"github.com/synlynk/synlynk/internal/sys/plain"
 )
 
 // A squash leaves a job's commits out of its base, so git does not know that the base has their work. It would merge a
@@ -41,26 +42,81 @@ func Knowing(ctx context.Context, rec records.Jobs, base, work string, stacked .
 	return repo.Make(ctx, git.Draft{Tree: base, Parents: parents, Message: "Take note of work that has landed"}, false)
 }
 
-// landedWork lists the work of the jobs that base's commits name, since it left work.
+// landedWork lists the work of the jobs that base's commits name, since it left work. What has been reverted is left out.
 func landedWork(ctx context.Context, rec records.Jobs, base, work string) (commits []string, err error) {
-	log, err := rec.Project.Repo.Log(ctx, "--grep=^"+job.Trailer+": ", base, "--not", work)
-	for _, commit := range log {
-		for line := range strings.Lines(commit.Message) {
-			id, names := strings.CutPrefix(strings.TrimSpace(line), job.Trailer+": ")
-			if !names {
-				continue
-			}
-			j, _ := rec.DB.Job(id) // it may be a job of someone else's
-			i := slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Commit == commit.ID })
-			if i < 0 { // the user has rebased it since
-				i = slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Confirmed })
-			}
-			if i >= 0 {
-				commits = append(commits, j.Lands[i].Work)
-			}
+	h, err := readHistory(ctx, rec, base, work)
+	for _, l := range h.lands {
+		if h.revertedBy[l.Commit] == "" {
+			commits = append(commits, l.Work)
 		}
 	}
 	return commits, err
+}
+
+// history is what a stretch of a branch's commits say of lands.
+type history struct {
+	lands      []job.Landed // each with the commit that it now has there
+	revertedBy map[string]string
+}
+
+var revertsCommit = plain.Pattern(`(?m)^This reverts commit ([0-9a-f]{40,})`)
+
+// readHistory reads the commits of base that another commit lacks.
+func readHistory(ctx context.Context, rec records.Jobs, base, since string) (history, error) {
+	log, err := rec.Project.Repo.Log(ctx, "--ignore-missing", "--grep=^"+job.Trailer+": ", "--grep=^"+job.UndoTrailer+": ", "--grep=^This reverts commit ", base, "--not", since)
+	h := history{revertedBy: map[string]string{}}
+	commitOf, original := map[string]string{}, map[string]string{} // of each job, and of each revert
+	for _, commit := range log {
+		var reverted string
+		if found := revertsCommit().FindStringSubmatch(commit.Message); found != nil {
+			reverted = found[1]
+		}
+		for line := range strings.Lines(commit.Message) {
+			switch trailer, id, _ := strings.Cut(strings.TrimSpace(line), ": "); trailer {
+			case job.UndoTrailer:
+				reverted = cmp.Or(commitOf[id], reverted)
+			case job.Trailer:
+				j, _ := rec.DB.Job(id) // it may be a job of someone else's
+				i := slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Commit == commit.ID })
+				if i < 0 { // the user has rebased it since
+					i = slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Confirmed })
+				}
+				if i >= 0 {
+					h.lands, commitOf[id] = append(h.lands, job.Landed{Work: j.Lands[i].Work, Commit: commit.ID}), commit.ID
+				}
+			}
+		}
+		if first, again := original[reverted]; again && h.revertedBy[first] != "" { // it reverts a revert
+			original[commit.ID], h.revertedBy[first] = first, ""
+		} else if reverted != "" {
+			original[commit.ID] = cmp.Or(first, reverted)
+			h.revertedBy[original[commit.ID]] = commit.ID
+		}
+	}
+	return h, err
+}
+
+// Fate is what has become of a land on its branch.
+type Fate struct {
+	// Gone says that the branch has neither its commit nor one that names its job.
+	Gone       bool
+	RevertedBy string
+	// Merged says that the branch has the work's own commits, so that no merge would bring back what was reverted.
+	Merged bool
+}
+
+// FateOf finds that of a land, on a branch that is now at base.
+func FateOf(ctx context.Context, rec records.Jobs, base string, l job.Landed) (f Fate, err error) {
+	h, err := readHistory(ctx, rec, base, l.From)
+	f.Merged, _ = rec.Project.Repo.Contains(ctx, base, l.Work) // either may have been collected
+	held, _ := rec.Project.Repo.Contains(ctx, base, l.Commit)  // likewise
+	f.Gone, f.RevertedBy = !held && !f.Merged, h.revertedBy[l.Commit]
+	for _, named := range h.lands {
+		if named.Work == l.Work {
+			f.Gone, f.RevertedBy = false, h.revertedBy[named.Commit]
+		}
+	}
+	return f, err
 }
 
 // InBase reports whether base has all of some work, whether or not it has its commits.

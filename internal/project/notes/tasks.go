@@ -126,6 +126,14 @@ func (t Todo) Tick(task Task) string {
 	return t.text[:task.box] + "x" + t.text[task.box+1:]
 }
 
+// Untick returns the text with a task that is done marked open.
+func (t Todo) Untick(task Task) string {
+	if task.State != Done {
+		return t.text
+	}
+	return t.text[:task.box] + " " + t.text[task.box+1:]
+}
+
 // Source is a task with its notes and sub-items, moved to the left margin, with LF line ends.
 func (t Todo) Source(task Task) string {
 	margin := t.text[task.item.Start:task.item.Pos]

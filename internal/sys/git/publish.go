@@ -18,13 +18,30 @@ import (
 
 // Policy is what the user's own commits go through.
 type Policy struct {
-	// Hooks is the folder of the checkout's hooks. It is empty if none of them sees a commit before it is made.
+	// Hooks is the folder of the checkout's hooks. It is empty if none of them runs for a commit.
 	Hooks string
 	Sign  bool
 }
 
 // Applies reports whether a commit that was made with no hook and no signature falls short of it.
 func (p Policy) Applies() bool { return p != Policy{} }
+
+func commitHooks() []string {
+	return []string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}
+}
+
+// Text is that of the hooks. Husky's are stubs in the folder "_", which run the scripts beside it.
+func (p Policy) Text() (text string) {
+	dir := p.Hooks
+	if filepath.Base(dir) == "_" {
+		dir = filepath.Dir(dir)
+	}
+	for _, name := range commitHooks() {
+		script, _ := os.ReadFile(filepath.Join(dir, name)) // most are not there
+		text += string(script) + "\n"
+	}
+	return text
+}
 
 // Policy reads the checkout's.
 func (r Repo) Policy(ctx context.Context) (p Policy, err error) {
@@ -34,7 +51,7 @@ func (r Repo) Policy(ctx context.Context) (p Policy, err error) {
 	if p.Sign = sign == "true"; dir == "" {
 		dir = filepath.Join(r.CommonDir, "hooks")
 	}
-	for _, name := range []string{"pre-commit", "prepare-commit-msg", "commit-msg"} {
+	for _, name := range commitHooks() {
 		info, err := os.Stat(filepath.Join(safefile.From(r.Top, dir), name))
 		if err == nil && info.Mode()&0o111 != 0 || slices.Contains(slices.Collect(maps.Values(configured)), name) {
 			p.Hooks = safefile.From(r.Top, dir)
