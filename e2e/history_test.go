@@ -162,6 +162,16 @@ func TestWhatAHookChangesIsVerifiedAndLands(t *testing.T) {
 	}
 }
 
+func TestHooksHaveTheCheckoutsPackages(t *testing.T) {
+	p := staffed(t, "a")
+	commitFile(p, ".gitignore", "node_modules/\n")
+	hook(p, "node_modules/.bin/lint", "echo linted >a; git add -A")
+	hook(p, ".git/hooks/pre-commit", "node_modules/.bin/lint")
+	wantLanding(p, "", done(p, "touch a").ID, "--verify", "grep linted a && test ! -e node_modules")
+	wantTree(p, "main", ".gitignore", "a")
+	wantIn(p, p.Read("node_modules/.bin/lint"), "linted")
+}
+
 func TestAJobCannotChooseWhatAHookManagerRuns(t *testing.T) {
 	p := staffed(t, "a")
 	commitFile(p, ".pre-commit-config.yaml", "test ! -e forbidden\n")

@@ -40,15 +40,18 @@ func (q *queue) runHooks(ctx context.Context, s *stack, l *layer, d git.Draft) (
 	if err := cmp.Or(confine.RemoveTemp(l.job), os.Mkdir(temp, 0o700), os.WriteFile(filepath.Join(temp, "message"), []byte(d.Message+"\n"), 0o600)); err != nil {
 		return d, err
 	}
-	// Hooks find their tools in the checkout's own packages, where no setup has installed them here.
-	path := checker.Env.Get("PATH") + string(filepath.ListSeparator) + filepath.Join(q.rec.Project.Root, "node_modules", ".bin")
-	checker.Env = checker.Env.WithAll(map[string]string{"SYNLYNK_DRAFT": temp, "SYNLYNK_HOOKS": q.policy.Hooks, "SYNLYNK_BASE": s.onto, "PATH": path})
+	takeBack, err := q.lendPackages(ctx)
+	defer takeBack()
+	if err != nil {
+		return d, err
+	}
+	checker.Env = checker.Env.WithAll(map[string]string{"SYNLYNK_DRAFT": temp, "SYNLYNK_HOOKS": q.policy.Hooks, "SYNLYNK_BASE": s.onto})
 	if !q.rec.Project.Repo.HasIdentity(ctx) {
 		checker.Env = git.Anonymous(checker.Env)
 	}
 	if check := checker.Run(ctx); !check.Passed() {
 		said := strings.TrimSpace(cmp.Or(check.Output, "Nothing.") + "\n" + check.Denied)
-		detail := "your git hooks refused its commit (" + cmp.Or(check.Problem, job.Quote(lastLine(check.Output)), "they printed nothing") + ")"
+		detail := "your git hooks refused its commit (" + cmp.Or(check.Problem, job.Quote(complaint(check.Output)), "they printed nothing") + ")"
 		return d, &misfit{"hook", job.LandRefusal{Detail: strings.TrimRight(detail+". "+check.Denied, ". "), Hook: said}}
 	}
 	left, err := os.OpenRoot(temp) // so that no link leads a read elsewhere
@@ -65,7 +68,35 @@ func (q *queue) runHooks(ctx context.Context, s *stack, l *layer, d git.Draft) (
 	return d, err
 }
 
-func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
+// lendPackages links the checkout's Node packages into a workshop where no setup has installed any, since hooks run them by npx.
+// The links are in a real folder, which is all that the usual line of .gitignore matches.
+func (q *queue) lendPackages(ctx context.Context) (takeBack func(), err error) {
+	const folder = "node_modules"
+	from, to := filepath.Join(q.rec.Project.Root, folder), filepath.Join(q.shop.tree.Path, folder)
+	packages, _ := os.ReadDir(from) // most projects have none
+	if len(packages) == 0 || !q.shop.tree.Ignores(ctx, folder+"/") || os.Mkdir(to, 0o755) != nil {
+		return func() {}, nil
+	}
+	for _, p := range packages {
+		if p.Name() != ".cache" { // which tools write
+			err = cmp.Or(err, os.Symlink(filepath.Join(from, p.Name()), filepath.Join(to, p.Name())))
+		}
+	}
+	return func() { q.rec.WarnIf(os.RemoveAll(to)) }, err
+}
+
+var complains = plain.Pattern(`(?i)fail|error`)
+
+// complaint is the last line of the hooks' output that speaks of a failure, or else the last. Those that passed print lines too.
+func complaint(output string) string {
+	lines := strings.Split(output, "\n")
+	for _, line := range slices.Backward(lines) {
+		if complains().MatchString(line) {
+			return line
+		}
+	}
+	return lines[len(lines)-1]
+}
 
 // scriptName matches the path of a file that a hook would run, where it might only read another.
 var scriptName = plain.Pattern(`\.(sh|bash|py|[cm]?js|ts|rb|pl)$|/[^./]+$`)

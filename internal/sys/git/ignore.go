@@ -158,3 +158,9 @@ func (w Worktree) watchAll(ctx context.Context, s seal) error {
 	}
 	return err
 }
+
+// Ignores reports whether the worktree's rules ignore a path. In doubt they do not.
+func (w Worktree) Ignores(ctx context.Context, path string) bool {
+	ignored, _ := w.git().ignoredAmong(ctx, []string{path})
+	return len(ignored) > 0
+}
