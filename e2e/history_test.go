@@ -312,3 +312,38 @@ func TestHooksJudgeWhatWouldLand(t *testing.T) {
 	}
 	wantLanding(p, "hook", done(p, "touch c").ID, "--strategy", "merge", "--message", "WIP")
 }
+
+func TestNoStrategyLandsASecretInAMessage(t *testing.T) {
+	for _, strategy := range job.Strategies() {
+		t.Run(string(strategy), func(t *testing.T) {
+			p := staffed(t, "a")
+			j := done(p, "touch a; git add a; git -c user.name=A -c user.email=a@example.com commit -qm \"Use gh$(echo p)_Zx81Qm4Lr7Tb2Vk9Wc5Yd3Nf6Hj0Ps8Ge1Ua\"")
+			wantLanding(p, "", j.ID, "--strategy", string(strategy), "--force") // it is a concern
+			if log := p.Git("log", "--format=%B"); strings.Contains(log, "ghp_") || !strings.Contains(log, "Use ***") {
+				t.Errorf("the log has:\n%s", log)
+			}
+		})
+	}
+}
+
+func TestALandKeepsWhatIsInASubmodule(t *testing.T) {
+	p := staffed(t, "a")
+	p.Git("clone", "-q", ".", "sub")
+	p.Git("add", "sub")
+	p.Git("commit", "-qm", "Add sub")
+	j := done(p, "git rm -q --cached sub; rm -r sub; echo file >sub")
+	p.Write("sub/mine", "mine\n")
+	wantLanding(p, "checkout_busy", j.ID)
+}
+
+func TestAJobThatAnotherWasBuiltOnLandsOnlyWhereItWasMeantTo(t *testing.T) {
+	p := staffed(t, "a")
+	p.Git("branch", "dev")
+	first, discarded := done(p, "touch one"), done(p, "touch unwanted")
+	wantLanding(p, "", done(p, "touch two", "--after", first.ID, "--base", "dev").ID)
+	built := done(p, "touch three", "--after", discarded.ID)
+	p.OK("jobs", "clean", "--force", discarded.ID)
+	wantLanding(p, "concerns", built.ID)
+	p.Run("jobs", "land", "--ready")
+	wantTree(p, "main", "one")
+}

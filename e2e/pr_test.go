@@ -85,3 +85,74 @@ func TestAPullRequestFromAFork(t *testing.T) {
 	j := done(p, "touch edit", "--base", "upstream/main", "--pr")
 	wantIn(p, p.Read(p.Home+"/gh"), "--head=me:"+j.Branch+" --base=main ")
 }
+
+// withRemote is a project whose pull requests go to a bare repository, which it returns too.
+func withRemote(t *testing.T) (*rig.Project, string) {
+	t.Helper()
+	p := staffed(t, "a")
+	p.Script("gh", workingGH)
+	return p, addRemote(p)
+}
+
+func TestAPushThatWasRefusedIsNotBuiltOn(t *testing.T) {
+	p, remote := withRemote(t)
+	j := done(p, "touch edit private")
+	hook(p, ".git/hooks/pre-push", "false")
+	wantRefusal(p, "push_failed", "jobs", "pr", j.ID)
+	hook(p, ".git/hooks/pre-push", "true")
+	done(p, "rm private", "--resume", j.ID)
+	p.OK("jobs", "pr", j.ID)
+	if pushed := p.Git("-C", remote, "log", "--name-only", "--format=", j.Branch); strings.Contains(pushed, "private") {
+		t.Errorf("the remote's history has:\n%s", pushed)
+	}
+}
+
+func TestWorkThatWasMergedAsAPullRequestCountsAsLanded(t *testing.T) {
+	p, _ := withRemote(t)
+	j := done(p, "touch kept dropped", "--pr")
+	p.Git("merge", "-q", "--no-ff", "--no-edit", "origin/"+j.Branch)
+	wantLanding(p, "", done(p, "rm dropped", "--resume", j.ID).ID)
+	wantTree(p, "main", "kept")
+}
+
+func TestAPullRequestRemovesWhatItsJobRemovedOfAnothers(t *testing.T) {
+	for _, first := range []string{"land", "pr"} {
+		t.Run(first, func(t *testing.T) {
+			p, _ := withRemote(t)
+			earlier := done(p, "touch kept dropped")
+			later := done(p, "rm dropped; touch more", "--after", earlier.ID)
+			p.OK("jobs", first, earlier.ID)
+			p.OK("jobs", "pr", later.ID)
+			if first == "pr" {
+				p.Git("merge", "-q", "--no-ff", "--no-edit", "origin/"+earlier.Branch)
+			}
+			p.Git("merge", "-q", "--no-ff", "--no-edit", "origin/"+later.Branch)
+			wantTree(p, "main", "kept", "more")
+		})
+	}
+}
+
+func TestAPullRequestIsRefusedWhatALandIs(t *testing.T) {
+	p, remote := withRemote(t)
+	commitFile(p, "lint.sh", "false\n")
+	hook(p, ".git/hooks/pre-commit", "sh lint.sh")
+	wantRefusal(p, "concerns", "jobs", "pr", done(p, "echo true >lint.sh").ID)
+	j := done(p, "touch edit")
+	p.Git("reset", "-q", "--hard", "HEAD~")
+	wantRefusal(p, "base_rewritten", "jobs", "pr", j.ID)
+	if pushed := p.Git("-C", remote, "for-each-ref"); pushed != "" {
+		t.Errorf("pushed: %s", pushed)
+	}
+}
+
+func TestAPullRequestGoesOnFromWhatOthersPushed(t *testing.T) {
+	p, remote := withRemote(t)
+	j := done(p, "touch edit", "--pr")
+	theirs := p.Git("commit-tree", "-m", "Theirs", "-p", "origin/"+j.Branch, "origin/"+j.Branch+"^{tree}")
+	p.Git("push", "-q", "origin", theirs+":refs/heads/"+j.Branch)
+	done(p, "touch more", "--resume", j.ID)
+	wantRefusal(p, "push_failed", "jobs", "pr", j.ID)
+	p.Git("-C", j.Worktree, "pull", "-q", "--no-rebase", "--no-edit", "origin", j.Branch)
+	p.OK("jobs", "pr", j.ID)
+	wantIn(p, p.Git("-C", remote, "log", "--name-only", j.Branch), "Theirs", "more")
+}

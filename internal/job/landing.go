@@ -54,6 +54,8 @@ func (s State) LastLand() Landed {
 type Pushed struct {
 	Work   string `json:"work"`
 	Commit string `json:"commit"`
+	// Again says that it is not the first commit to be pushed in this job's name.
+	Again bool `json:"again,omitempty"`
 }
 
 // LandRefusal is why a job's work does not go with its base as that is now.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/synlynk/synlynk/internal/job"
@@ -21,9 +23,9 @@ const codeBusy = "checkout_busy"
 // errCheckout means that git would not move the checkout to a stack.
 var errCheckout = errors.New("could not be moved")
 
-// inTheWay gives a test that refuses a layer which changes a file with uncommitted edits, so that it holds up no other.
+// inTheWay gives a test that refuses a layer which changes a file with uncommitted edits, so that it holds up no other. One that is alone is left to git.
 // With nobody there, it refuses them all if the user is at work in the checkout.
-func (q *queue) inTheWay(ctx context.Context, into string) (func(*layer) error, error) {
+func (q *queue) inTheWay(ctx context.Context, into string) (func(l *layer, alone bool) error, error) {
 	checkout, found, err := q.rec.Project.Repo.CheckoutOf(ctx, into)
 	var edited []string
 	var untracked map[string]bool
@@ -42,8 +44,14 @@ func (q *queue) inTheWay(ctx context.Context, into string) (func(*layer) error, 
 			return nil, problem.Refusal(codeBusy, "%s has uncommitted edits, to %s", checkout.Top, plain.List(others))
 		}
 	}
-	return func(l *layer) error { // whatever else is wrong there, git says when the branch is moved
-		if i := slices.IndexFunc(l.changed, func(file string) bool { return slices.Contains(edited, file) }); i >= 0 {
+	return func(l *layer, alone bool) error { // whatever else is wrong there, git says when the branch is moved
+		for _, file := range l.changed { // git would delete a submodule's folder, with all that is in it
+			now, err := os.Lstat(filepath.Join(q.shop.tree.Path, file))
+			if _, none := os.Lstat(filepath.Join(checkout.Top, file, ".git")); found && err == nil && !now.IsDir() && none == nil {
+				return problem.Refusal(codeBusy, "it puts a file in place of the submodule %s", plain.Line(file)).Fix("keep what you need from there, run `git submodule deinit` on it, and land again")
+			}
+		}
+		if i := slices.IndexFunc(l.changed, func(file string) bool { return slices.Contains(edited, file) }); i >= 0 && !alone {
 			return problem.Refusal(codeBusy, "it changes %s, which has uncommitted edits in %s", l.changed[i], checkout.Top).
 				Fix("commit or stash them, then run `synlynk jobs land %s`", l.ID)
 		}

@@ -108,6 +108,9 @@ func (q *queue) landAll(ctx context.Context, ids []string) ([]Landing, error) {
 		if unasked := slices.IndexFunc(entries[i].along, func(j job.Job) bool { return !j.Options.Land }); q.unattended && unasked >= 0 {
 			refusals[i] = fmt.Errorf("it holds the work of %s, which was not dispatched with --land", entries[i].along[unasked].ID)
 		}
+		if q.asked.Into == "" { // one that is meant for another branch still has to land there
+			entries[i].along = slices.DeleteFunc(entries[i].along, func(j job.Job) bool { return j.Base != entries[i].job.Base })
+		}
 	})
 	var waiting []*entry
 	for i, e := range entries {
@@ -213,6 +216,19 @@ func (e *entry) admit(ctx context.Context, rec records.Jobs, asked Options) erro
 		}
 		return !held
 	})
+	if asked.Into != "" && into != strings.TrimPrefix(j.Base, "refs/heads/") {
+		if count, _ := rec.Project.Repo.CountBeyond(ctx, j.BaseOrigin(), "refs/heads/"+into); count > 0 { // it only feeds a warning
+			rec.Warn(fmt.Sprintf("%s started from %s that %s lacks; that work lands with it", e.ID, plain.Count(count, "commit"), into))
+		}
+	}
+	for _, earlier := range e.along {
+		if !earlier.Cleaned || asked.Force {
+			continue
+		}
+		if merged, _ := worktree.InBase(ctx, rec, "refs/heads/"+into, earlier.Tip); !merged { // in doubt, ask
+			return problem.Refusal("concerns", "it was built on %s, which you discarded", earlier.ID).Fix("--force lands the work of both")
+		}
+	}
 	return err
 }
 

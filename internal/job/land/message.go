@@ -120,7 +120,11 @@ func textOf(ctx context.Context, rec records.Jobs, j job.Job, own []git.Logged) 
 	if text := cmp.Or(written, proposed); text != "" {
 		return text
 	}
-	if own = slices.DeleteFunc(slices.Clone(own), isRescue); len(own) == 1 {
+	if own = slices.DeleteFunc(slices.Clone(own), isRescue); len(own) > 0 { // those of another base are the user's
+		made, _ := rec.Project.Repo.Log(ctx, "--no-merges", own[len(own)-1].ID, "--not", j.BaseSHA) // with none, the title stands
+		own = slices.DeleteFunc(own, func(c git.Logged) bool { return !slices.Contains(made, c) })
+	}
+	if len(own) == 1 {
 		return secret.Text(own[0].Message, worktree.Secrets(rec, j))
 	}
 	title := worktree.Title(rec, j)
@@ -136,6 +140,12 @@ func textOf(ctx context.Context, rec records.Jobs, j job.Job, own []git.Logged) 
 func MessageOf(ctx context.Context, rec records.Jobs, j job.Job) string {
 	own, _ := rec.Project.Repo.Log(ctx, "--no-merges", cmp.Or(j.Tip, j.BaseSHA), "--not", j.BaseSHA) // with its commits gone, the title stands
 	return textOf(ctx, rec, j, own)
+}
+
+// tellsSecret reports whether the message of one of a job's commits has a secret, so that they cannot land as they are.
+func (q *queue) tellsSecret(j job.Job, own []git.Logged) bool {
+	known := worktree.Secrets(q.rec, j)
+	return slices.ContainsFunc(own, func(c git.Logged) bool { return secret.Text(c.Message, known) != c.Message })
 }
 
 // isRescue reports whether synlynk made a commit, to save what an agent had left uncommitted.

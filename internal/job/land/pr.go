@@ -41,18 +41,11 @@ func OpenPR(ctx context.Context, rec records.Jobs, id string, force, unattended 
 	if err != nil {
 		return j, err
 	}
-	commit, err := proposal(ctx, rec, line, work, target.Remote, unattended)
-	if err == nil { // before the push, since the next one must build on this even if that is cut short
-		_, err = rec.DB.UpdateJob(j.ID, func(j *job.Job) { j.Pushed = job.Pushed{Work: work, Commit: commit} })
-	}
-	if err != nil {
+	if err := push(ctx, rec, line, work, target.Remote, force, unattended); err != nil {
 		return j, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, prLimit)
 	defer cancel()
-	if err := rec.Project.Repo.Push(ctx, target.Remote, commit, j.Branch); err != nil {
-		return j, problem.Refusal("push_failed", "%s", secret.Text(err.Error(), rec.Project.Env)).Fix("check that you can push to %s, then run `synlynk jobs pr %s`", target.Remote, j.ID)
-	}
 	url := ""
 	for _, earlier := range line {
 		if earlier.Branch == j.Branch && earlier.PRURL != "" {
@@ -66,6 +59,38 @@ func OpenPR(ctx context.Context, rec records.Jobs, id string, force, unattended 
 		}
 	}
 	return rec.DB.UpdateJob(j.ID, func(j *job.Job) { j.PRURL = url })
+}
+
+// push gives a remote the work of a line of attempts, which is listed newest first.
+func push(ctx context.Context, rec records.Jobs, line []job.Job, work, remote string, force, unattended bool) error {
+	j, repo := line[0], rec.Project.Repo
+	reach := func(do func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, prLimit)
+		defer cancel()
+		if err := do(ctx); err != nil {
+			return problem.Refusal("push_failed", "%s", secret.Text(err.Error(), rec.Project.Env)).
+				Fix("check that you can push to %s, and that your pre-push hook passes, then run `synlynk jobs pr %s`", remote, j.ID)
+		}
+		return nil
+	}
+	var tip string
+	if err := reach(func(ctx context.Context) (err error) { tip, err = repo.PushedTip(ctx, remote, j.Branch); return err }); err != nil {
+		return err
+	}
+	before, err := pushedBefore(ctx, rec, line, work, remote, tip)
+	if err != nil {
+		return err
+	}
+	commit, err := proposal(ctx, rec, j, work, before, force, unattended)
+	if err == nil && commit != tip { // before the push, which may arrive though this is cut short
+		_, err = rec.DB.UpdateJob(j.ID, func(j *job.Job) {
+			j.Pushed = job.Pushed{Work: work, Commit: commit, Again: j.Pushed.Again || tip != "" && j.Pushed.Commit == tip}
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return reach(func(ctx context.Context) error { return repo.Push(ctx, remote, commit, j.Branch) })
 }
 
 // createPR opens the pull request for the first of a line of attempts, and returns its address.

@@ -11,6 +11,7 @@ import (
 	"github.com/synlynk/synlynk/internal/job/worktree"
 	"github.com/synlynk/synlynk/internal/sys/git"
 	"github.com/synlynk/synlynk/internal/sys/plain"
+	"github.com/synlynk/synlynk/internal/sys/secret"
 )
 
 // stack is a batch's work, committed entry upon entry on the base. No ref names its commits.
@@ -93,8 +94,8 @@ func (q *queue) stackUp(ctx context.Context, onto string, batch []*entry) (*stac
 		if err == nil {
 			err = q.refuseChangedHooks(l)
 		}
-		if err == nil && len(batch) > 1 { // for one alone, git's own refusal costs no more
-			err = inTheWay(l)
+		if err == nil {
+			err = inTheWay(l, len(batch) == 1)
 		}
 		if err == nil {
 			s.layers, s.changed = append(s.layers, l), append(s.changed, l.changed...)
@@ -177,7 +178,7 @@ func (q *queue) commitTask(ctx context.Context, l *layer, t *task, stacked []str
 	last := git.Draft{Tree: files, Parents: []string{t.from}, Message: message.String()}
 	switch l.Subject = message.subject(); {
 	case len(changed) == 0 || l.reverts != nil || q.asked.Strategy == job.Squash || l.asOne:
-	case q.keepsCommits():
+	case q.keepsCommits() && !q.tellsSecret(l.job, own):
 		if forward, err := repo.Continues(ctx, t.work, t.from); err != nil || forward && len(ticked) == 0 && q.asked.Message == "" {
 			t.tip = t.work
 			return cmp.Or(err, tree.Reset(ctx, t.tip))
@@ -243,7 +244,7 @@ func (q *queue) replay(ctx context.Context, t *task, own []git.Logged, merged st
 		}
 		switch {
 		case !isRescue(commit):
-			drafts = append(drafts, git.Draft{Tree: files, Message: commit.Message, Author: commit.Author})
+			drafts = append(drafts, git.Draft{Tree: files, Message: secret.Text(commit.Message, worktree.Secrets(q.rec, t.jobs[len(t.jobs)-1])), Author: commit.Author})
 		case i == len(own)-1: // any other goes with the commit after it
 			drafts = append(drafts, git.Draft{Tree: files, Message: m.text})
 		}

@@ -77,12 +77,8 @@ func readHistory(ctx context.Context, rec records.Jobs, base, since string) (his
 				reverted = cmp.Or(commitOf[id], reverted)
 			case job.Trailer:
 				j, _ := rec.DB.Job(id) // it may be a job of someone else's
-				i := slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Commit == commit.ID })
-				if i < 0 { // the user has rebased it since
-					i = slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Confirmed })
-				}
-				if i >= 0 {
-					h.lands, commitOf[id] = append(h.lands, job.Landed{Work: j.Lands[i].Work, Commit: commit.ID}), commit.ID
+				if work := workIn(j, commit); work != "" {
+					h.lands, commitOf[id] = append(h.lands, job.Landed{Work: work, Commit: commit.ID}), commit.ID
 				}
 			}
 		}
@@ -94,6 +90,33 @@ func readHistory(ctx context.Context, rec records.Jobs, base, since string) (his
 		}
 	}
 	return h, err
+}
+
+// workIn is the work of a job that a commit which names it holds, or empty. The user, or a forge, may have made that commit again.
+func workIn(j job.Job, commit git.Logged) string {
+	if i := slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Commit == commit.ID }); i >= 0 {
+		return j.Lands[i].Work
+	}
+	if i := slices.IndexFunc(j.Lands, func(l job.Landed) bool { return l.Confirmed }); i >= 0 && j.Pushed.Commit != commit.ID {
+		return j.Lands[i].Work
+	}
+	// A commit that only saved an agent's edits names no agent, and may hold a part.
+	if j.Pushed.Commit == commit.ID || !j.Pushed.Again && strings.Contains(commit.Message, "\nSynlynk-Agent: ") {
+		return j.Pushed.Work
+	}
+	return ""
+}
+
+// LandBeneath is the latest commit of base that landed a part of some work without its commits, or empty.
+func LandBeneath(ctx context.Context, rec records.Jobs, base, work string) (string, error) {
+	h, err := readHistory(ctx, rec, base, work)
+	for _, l := range slices.Backward(h.lands) {
+		built, _ := rec.Project.Repo.Contains(ctx, work, l.Work) // it may have been collected
+		if merged, _ := rec.Project.Repo.Contains(ctx, base, l.Work); built && !merged && l.Work != work && h.revertedBy[l.Commit] == "" {
+			return l.Commit, err
+		}
+	}
+	return "", err
 }
 
 // Fate is what has become of a land on its branch.

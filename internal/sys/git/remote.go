@@ -40,6 +40,17 @@ func (r Repo) Push(ctx context.Context, remote, commit, branch string) error {
 	return err
 }
 
+// PushedTip is the commit that a branch has where a remote is pushed to, or empty.
+func (r Repo) PushedTip(ctx context.Context, remote, branch string) (string, error) {
+	url, err := r.git().run(ctx, "remote", "get-url", "--push", "--", remote)
+	if err != nil {
+		return "", err
+	}
+	out, err := r.Network(ctx, "ls-remote", "--", url, "refs/heads/"+branch)
+	tip, _, _ := strings.Cut(out, "\t")
+	return strings.TrimSpace(tip), err
+}
+
 // Network runs a git command that talks to a remote, and ends it, with its helpers, when ctx ends.
 func (r Repo) Network(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.Command("git", args...)
