@@ -278,14 +278,14 @@ func TestAnUndoOpensItsTaskAndNoOther(t *testing.T) {
 	p := staffed(t)
 	p.StandIn("a", "text", "receipt; touch made-$$")
 	p.OK("init")
-	const todo = "project-docs/todo.md"
-	commitFile(p, todo, "- [ ] One\n- [ ] Two\n")
-	p.Write(todo, "- [ ] One\n- [ ] Two\n- [ ] Three\n")
+	const todo, one = "project-docs/todo.md", "- [ ] One\n  - [ ] A part\n  - [x] One that was done\n"
+	commitFile(p, todo, one+"- [ ] Two\n")
+	p.Write(todo, one+"- [ ] Two\n- [ ] Three\n")
 	jobs := p.Jobs("dispatch", "a", "--from-todo", "--wait")
 	p.OK("jobs", "land", "--ready")
 	p.OK("jobs", "undo", jobs[0].ID)
 	p.OK("jobs", "undo", jobs[2].ID)
-	if got := p.Git("show", "main:"+todo) + "\n" + p.Read(todo); got != "- [ ] One\n- [x] Two\n- [ ] One\n- [x] Two\n- [ ] Three\n" {
+	if got := p.Git("show", "main:"+todo) + "\n" + p.Read(todo); got != one+"- [x] Two\n"+one+"- [x] Two\n- [ ] Three\n" {
 		t.Errorf("committed, and then in the checkout:\n%s", got)
 	}
 	wantIn(p, p.OK("dispatch", "a", "--from-todo", "--dry-run"), "One", "Three")

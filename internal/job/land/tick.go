@@ -22,7 +22,7 @@ type tick struct {
 }
 
 // ticks lists the edits for a job in one checkout: of todo.md, and of its story's file. For an undo, they open the task again.
-func ticks(rec records.Jobs, d project.Docs, j job.Job, undo bool) (ticks []tick, err error) {
+func ticks(ctx context.Context, rec records.Jobs, d project.Docs, j job.Job, undo *job.Landed) (ticks []tick, err error) {
 	if j.Options.Todo == "" || !d.Initialized() {
 		return nil, nil
 	}
@@ -32,12 +32,13 @@ func ticks(rec records.Jobs, d project.Docs, j job.Job, undo bool) (ticks []tick
 	}
 	todoFile := d.Rel(project.TodoFile)
 	ticks = []tick{{todoFile, func(text string) (string, error) {
-		if undo {
-			return unticked(todoFile, text, j.Options.Todo), nil
+		if undo != nil {
+			earlier, _ := rec.Project.Repo.Unpack(ctx, undo.From, todoFile) // it may not have been committed
+			return unticked(todoFile, text, j.Options.Todo, earlier), nil
 		}
 		return ticked(todoFile, text, j.Options.Todo, line[len(line)-1].TaskSHA256), nil
 	}}}
-	if story, missing := notes.Find(d, notes.Story, j.StoryID); missing == nil && story.File != todoFile && !undo {
+	if story, missing := notes.Find(d, notes.Story, j.StoryID); missing == nil && story.File != todoFile && undo == nil {
 		ticks = append(ticks, tick{story.File, notes.Closing(story)})
 	}
 	for i, t := range ticks {
@@ -74,17 +75,15 @@ func ticked(file, text, key, taskSHA256 string) string {
 	return text
 }
 
-// unticked is a todo list with the last done task of a name open again, and the tasks nested in it.
-func unticked(file, text, key string) string {
-	tasks := notes.ParseTodo(file, text).Tasks
-	for first, task := range slices.Backward(tasks) {
-		if task.Depth > 0 || task.State != notes.Done || plan.TodoKey(task) != key {
-			continue
+// unticked is a todo list with the last done task of a name open again, and those nested in it that an earlier text did not have as done.
+func unticked(file, text, key, earlier string) string {
+	todo, doneEarlier := notes.ParseTodo(file, text), notes.ParseTodo(file, earlier).In(notes.Done)
+	for _, task := range slices.Backward(todo.In(notes.Done)) {
+		if task.Depth == 0 && plan.TodoKey(task) == key {
+			return todo.Reopen(task, func(nested notes.Task) bool {
+				return slices.ContainsFunc(doneEarlier, func(t notes.Task) bool { return t.Depth > 0 && t.Text == nested.Text })
+			})
 		}
-		for i := first; i < len(tasks) && (i == first || tasks[i].Depth > 0); i++ {
-			text = notes.ParseTodo(file, text).Untick(tasks[i])
-		}
-		break
 	}
 	return text
 }
@@ -104,7 +103,7 @@ func (q *queue) tickCommitted(ctx context.Context, e *entry, jobs []job.Job) (fi
 	d := q.docsIn(q.shop.tree.Checkout())
 	checkout, found, _ := q.rec.Project.Repo.CheckoutOf(ctx, e.Into) // whatever is wrong there refuses the land
 	for _, j := range jobs {
-		ticks, err := ticks(q.rec, d, j, e.reverts != nil)
+		ticks, err := ticks(ctx, q.rec, d, j, e.reverts)
 		if err != nil {
 			return nil, err
 		}
@@ -164,7 +163,7 @@ func (q *queue) tickUncommitted(ctx context.Context, e *entry, j job.Job) error 
 	}
 	for _, checkout := range checkouts {
 		d := q.docsIn(checkout)
-		ticks, err := ticks(q.rec, d, j, e.reverts != nil)
+		ticks, err := ticks(ctx, q.rec, d, j, e.reverts)
 		if err != nil {
 			return err
 		}

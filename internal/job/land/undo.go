@@ -80,24 +80,28 @@ func lastToLand(rec records.Jobs, j job.Job) (job.Job, error) {
 	return j, err
 }
 
-// reverse makes a commit that takes back an entry's land, and leaves the workshop at head.
-// It leaves out the tick, which would conflict with those on the lines beside it. The task is opened again by its name.
+// reverse makes a commit that takes back an entry's land, and leaves the workshop at head. It keeps the tick
+// in todo.md, which would conflict with those on the lines beside it. The task is opened again by its name.
 func (q *queue) reverse(ctx context.Context, e *entry, head string) (string, error) {
-	repo, tree, landed := q.rec.Project.Repo, q.shop.tree, e.reverts.Commit
+	tree, before := q.shop.tree, e.reverts.From
 	if e.job.Options.Todo != "" {
-		if err := tree.Reset(ctx, landed); err != nil {
+		if err := tree.Reset(ctx, before); err != nil {
 			return "", err
 		}
-		opened, err := q.tickCommitted(ctx, e, []job.Job{e.job})
-		files, writeErr := tree.WriteTree(ctx, opened...)
-		if err = cmp.Or(err, writeErr); err == nil {
-			landed, err = repo.Make(ctx, git.Draft{Tree: files, Message: "Land with no tick"}, false)
+		d := q.docsIn(tree.Checkout())
+		edits, err := ticks(ctx, q.rec, d, e.job, nil)
+		if len(edits) > 0 {
+			if state, _ := d.Repo.StateOf(ctx, edits[0].file); state == git.Committed { // else the land had no tick in it
+				if err = d.Update(edits[0].file, edits[0].edit); err == nil {
+					before, err = tree.WriteTree(ctx, edits[0].file)
+				}
+			}
 		}
 		if err := cmp.Or(err, tree.Reset(ctx, head)); err != nil {
 			return "", err
 		}
 	}
-	return repo.Make(ctx, git.Draft{Tree: e.reverts.From, Parents: []string{landed}, Message: "Undo"}, false)
+	return q.rec.Project.Repo.Make(ctx, git.Draft{Tree: before, Parents: []string{e.reverts.Commit}, Message: "Undo"}, false)
 }
 
 func (q *queue) markUndone(j job.Job, commit string) error {

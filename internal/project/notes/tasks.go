@@ -126,12 +126,15 @@ func (t Todo) Tick(task Task) string {
 	return t.text[:task.box] + "x" + t.text[task.box+1:]
 }
 
-// Untick returns the text with a task that is done marked open.
-func (t Todo) Untick(task Task) string {
-	if task.State != Done {
-		return t.text
+// Reopen returns the text with a task open again, and the done ones nested in it but for those that are to stay so.
+func (t Todo) Reopen(task Task, stays func(nested Task) bool) string {
+	text, end := []byte(t.text), task.item.Start+len(task.item.Of(t.text))
+	for _, other := range t.In(Done) {
+		if other.box == task.box || other.box > task.box && other.box < end && !stays(other) {
+			text[other.box] = ' '
+		}
 	}
-	return t.text[:task.box] + " " + t.text[task.box+1:]
+	return string(text)
 }
 
 // Source is a task with its notes and sub-items, moved to the left margin, with LF line ends.
