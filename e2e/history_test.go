@@ -68,7 +68,9 @@ func TestANightLandsAsOneSignedWellNamedCommitForEachTask(t *testing.T) {
 	jobs := p.Jobs("jobs")
 
 	p.Write(p.Home+"/verified", "")
-	wantIn(p, p.OK("jobs", "land", "--ready"), "25")
+	if r := p.Run("jobs", "land", "--ready"); r.Code != 0 || !strings.Contains(r.Stderr, "25 of 25 landed") {
+		t.Errorf("the land gave %+v", r)
+	}
 	wantFiles(t, "the history", subjects(p, evening), want...)
 	if got := p.Git("log", "--format=%G?", evening+".."); got != strings.TrimSpace(strings.Repeat("G\n", 25)) {
 		t.Errorf("the signatures are %q", got)

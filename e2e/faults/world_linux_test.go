@@ -28,8 +28,8 @@ case $prompt in
 esac
 echo $id >work-$id || { report crashed; exit 3; }
 report wrote
-case $prompt in
-*'earlier attempt'*) ;;
+case $prompt in *'earlier attempt'*) task= ;; *) task=${prompt##*'# Task'} ;; esac # the subjects above it name modes too
+case $task in
 *'mode: commit'*) git add work-$id && git -c user.name=Agent -c user.email=agent@example.com commit -qm Work ;;
 *'mode: slow'*) setsid sleep 120 & call; sleep 0.2; returned ok ;;
 *'mode: bad'*) : >bad-$id ;;
